@@ -1,0 +1,250 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The binary descriptors: system.cell and NAME.cell.
+ *
+ *	header | records | notes
+ *
+ * All fields are little-endian, and reserved fields are zero. Records are for
+ * EL2, which refuses a type that it does not know. Notes are for the driver and
+ * the tools, which skip a type that they do not know; EL2 never sees them. The
+ * format therefore grows by new types, and an existing type never changes.
+ */
+#ifndef BULKHEAD_DESCRIPTOR_H
+#define BULKHEAD_DESCRIPTOR_H
+
+#include <bulkhead/types.h>
+
+#define BULKHEAD_MAGIC "BULKHEAD"
+#define BULKHEAD_FORMAT_VERSION 1
+
+#define BULKHEAD_PAGE_SIZE 4096
+#define BULKHEAD_NAME_SIZE 32
+#define BULKHEAD_MAX_RECORDS_SIZE 4096 /* header and records together */
+#define BULKHEAD_MAX_NOTES_SIZE 0x100000
+#define BULKHEAD_MAX_CPUS 64
+#define BULKHEAD_MAX_CELLS 65 /* the root included */
+#define BULKHEAD_MAX_RAM_BANKS 16
+#define BULKHEAD_MAX_RESERVATIONS 4
+#define BULKHEAD_MAX_REDISTRIBUTOR_REGIONS 8
+#define BULKHEAD_MAX_REGIONS 32 /* of one cell */
+#define BULKHEAD_MAX_CLAIMS 256 /* regions and donations of all cells together */
+#define BULKHEAD_MAX_REGION_SIZE 0x4000000000
+#define BULKHEAD_MAX_ADDRESS_BITS 48
+#define BULKHEAD_FIRST_SPI 32
+#define BULKHEAD_IRQ_LIMIT 1020
+
+enum bulkhead_descriptor_kind {
+	BULKHEAD_KIND_SYSTEM = 1,
+	BULKHEAD_KIND_CELL = 2,
+};
+
+/* Both checksums are CRC-32 as zlib computes it. */
+struct bulkhead_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t crc; /* from `kind` to the end of the records */
+	uint32_t kind;
+	uint32_t size; /* of the header and the records */
+	uint32_t notes_size;
+	uint32_t notes_crc;
+	/*
+	 * [A-Za-z0-9][A-Za-z0-9_-]*, padded with at least one NUL. It is "root"
+	 * in a system descriptor, and nowhere else.
+	 */
+	char name[BULKHEAD_NAME_SIZE];
+};
+
+/*
+ * Starts each record and each note. `size` includes these eight bytes; the next
+ * item starts at the following multiple of eight, and the padding is zero.
+ */
+struct bulkhead_item {
+	uint32_t type;
+	uint32_t size;
+};
+
+enum bulkhead_record_type {
+	/* In both kinds. */
+	BULKHEAD_RECORD_CPU = 1, /* one or more */
+	/* In a system descriptor. */
+	BULKHEAD_RECORD_RAM = 2, /* one or more */
+	BULKHEAD_RECORD_RESERVATION = 3, /* one or more */
+	BULKHEAD_RECORD_HYPERVISOR = 4, /* one */
+	BULKHEAD_RECORD_GIC = 5, /* one */
+	BULKHEAD_RECORD_REDISTRIBUTORS = 6, /* one or more on GICv3, none on GICv2 */
+	BULKHEAD_RECORD_DEBUG_UART = 7, /* optional */
+	/* In a cell descriptor. */
+	BULKHEAD_RECORD_REGION = 8, /* one or more; the first is the main RAM */
+	BULKHEAD_RECORD_DONATION = 9, /* one */
+	BULKHEAD_RECORD_CELL_GIC = 10, /* one */
+	BULKHEAD_RECORD_IRQS = 11, /* any number */
+	BULKHEAD_RECORD_UART = 12, /* optional */
+};
+
+/*
+ * A system lists every CPU, with indexes 0, 1, 2... in Linux's order. A cell
+ * lists its own in the order in which it sees them: its n-th has Aff0 = n % 16
+ * and Aff1 = n / 16, and the first one boots.
+ */
+struct bulkhead_cpu_record {
+	struct bulkhead_item item;
+	uint64_t mpidr; /* the affinity fields only */
+	uint32_t index;
+	uint32_t reserved;
+};
+
+/*
+ * RAM: a bank of the board, reserved or not. RESERVATION: a part of one bank
+ * that Linux does not use, from which the hypervisor and the cells get theirs.
+ * Both are page-aligned.
+ */
+struct bulkhead_range_record {
+	struct bulkhead_item item;
+	uint64_t base;
+	uint64_t size;
+};
+
+#define BULKHEAD_MIN_HYPERVISOR_SIZE 0x100000
+#define BULKHEAD_MAX_HYPERVISOR_SIZE 0x4000000
+
+/*
+ * The hypervisor's own memory: within a reservation, and aligned to 64 KiB. It
+ * needs 768 KiB, plus 16 KiB for each CPU, 40 KiB for each cell and 16 KiB for
+ * each region, plus 4 KiB << (address_bits - 39) when address_bits is above 44.
+ */
+struct bulkhead_hypervisor_record {
+	struct bulkhead_item item;
+	uint64_t base;
+	uint64_t size;
+	uint64_t reserved;
+	/*
+	 * Covers every address in the board's device tree. The root keeps this
+	 * much or 44 bits, whichever is more, as far as the CPUs reach.
+	 */
+	uint32_t address_bits;
+	uint32_t reserved2;
+};
+
+/* The board's GIC, as its device tree gives it. The last six fields are zero on GICv3. */
+struct bulkhead_gic_record {
+	struct bulkhead_item item;
+	uint32_t version; /* 2 or 3; GICv4 counts as 3 */
+	uint32_t maintenance_irq; /* an interrupt ID, 16 to 31 */
+	uint32_t el2_timer_irq; /* likewise */
+	uint32_t reserved;
+	uint64_t distributor;
+	uint64_t distributor_size;
+	uint64_t cpu_interface; /* GICC */
+	uint64_t cpu_interface_size;
+	uint64_t virtual_control; /* GICH */
+	uint64_t virtual_control_size;
+	uint64_t virtual_interface; /* GICV */
+	uint64_t virtual_interface_size;
+};
+
+struct bulkhead_redistributors_record {
+	struct bulkhead_item item;
+	uint64_t base;
+	uint64_t size;
+	uint64_t stride; /* zero unless the device tree has redistributor-stride */
+};
+
+/* EL2 writes its log here too: each byte once (*status & mask) == ready. */
+struct bulkhead_debug_uart_record {
+	struct bulkhead_item item;
+	uint64_t data;
+	uint64_t status; /* in the same page as `data` */
+	uint32_t mask;
+	uint32_t ready;
+	uint32_t width; /* of both registers, in bytes: 1 or 4 */
+	uint32_t reserved;
+};
+
+#define BULKHEAD_REGION_READ 0x01
+#define BULKHEAD_REGION_WRITE 0x02
+#define BULKHEAD_REGION_EXECUTE 0x04
+/* Registers, outside every RAM bank. Anything else is RAM within a reservation. */
+#define BULKHEAD_REGION_DEVICE 0x08
+/* The root keeps it too, other cells may share it, and it is never scrubbed or loaded. */
+#define BULKHEAD_REGION_SHARED 0x10
+
+/* Page-aligned. The main RAM is private, readable, writable and executable. */
+struct bulkhead_region_record {
+	struct bulkhead_item item;
+	uint64_t guest;
+	uint64_t physical;
+	uint64_t size;
+	uint32_t flags;
+	uint32_t reserved;
+};
+
+#define BULKHEAD_CONSOLE_SIZE 0x10000
+#define BULKHEAD_MAX_TABLES_SIZE 0x1000000
+
+/*
+ * Page-aligned reserved RAM that the cell pays to EL2, and cannot see:
+ *
+ *	page tables (tables_size) | console (BULKHEAD_CONSOLE_SIZE) | loaded images
+ *
+ * The tables need 12 pages, and for each region 6 more and one for every whole
+ * GiB. A region whose guest and physical addresses differ modulo 2 MiB also
+ * needs one for every whole 2 MiB.
+ */
+struct bulkhead_donation_record {
+	struct bulkhead_item item;
+	uint64_t physical;
+	uint64_t size;
+	uint64_t tables_size;
+};
+
+enum bulkhead_delivery {
+	BULKHEAD_DELIVERY_VIRTUAL = 0,
+	BULKHEAD_DELIVERY_DIRECT = 1,
+};
+
+#define BULKHEAD_GICD_SIZE 0x10000
+#define BULKHEAD_GICR_SIZE 0x20000 /* for each CPU */
+#define BULKHEAD_GICC_SIZE 0x2000
+
+/* The GIC that the cell sees, at guest addresses aligned to 64 KiB. */
+struct bulkhead_cell_gic_record {
+	struct bulkhead_item item;
+	uint32_t version; /* the board's */
+	uint32_t delivery;
+	uint64_t distributor;
+	uint64_t per_cpu; /* the redistributors on GICv3, the CPU interface on GICv2 */
+};
+
+/* Physical SPIs that the cell takes from the root, by interrupt ID. */
+struct bulkhead_irqs_record {
+	struct bulkhead_item item;
+	uint32_t first;
+	uint32_t count;
+};
+
+/*
+ * An emulated PL011, one page long. In a direct cell `irq` is a spare SPI that
+ * an IRQS record takes; in a virtual cell it is any SPI that none takes.
+ */
+struct bulkhead_uart_record {
+	struct bulkhead_item item;
+	uint64_t guest;
+	uint32_t irq;
+	uint32_t reserved;
+};
+
+/* A note's content follows its item header. Text is UTF-8, without a NUL. */
+enum bulkhead_note_type {
+	/* Cell: its flattened device tree, with a /chosen node. */
+	BULKHEAD_NOTE_DEVICE_TREE = 1,
+	/* Cell: its default image's path; a relative one starts at the descriptor's folder. */
+	BULKHEAD_NOTE_IMAGE = 2,
+	/* System: what Linux's command line needs, separated by spaces. */
+	BULKHEAD_NOTE_BOOT_ARGUMENTS = 3,
+	/* Both: the board's model, for messages. */
+	BULKHEAD_NOTE_BOARD = 4,
+	/* Cell, one for each lent device: its path in the board's device tree. */
+	BULKHEAD_NOTE_DEVICE = 5,
+};
+
+#endif

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Hypercalls: `hvc #0` with BULKHEAD_HYPERCALL_BASE + number in w0, which is
+ * SMCCC's range for vendor hypervisor services, and arguments from x1.
+ *
+ * x0 returns 0, a code from refusal.h, or -1 for an unknown number. x1 to x3
+ * return the results, or a refusal's value, detail and owner. Other registers
+ * are preserved. A buffer is a physical address in the root's RAM, mapped
+ * write-back cacheable, and at most BULKHEAD_MAX_TRANSFER bytes long.
+ *
+ * Only the root may call, VERSION aside. Calls are short and never wait: those
+ * marked "job" only begin the work, and CELL_ADVANCE is polled until it ends.
+ */
+#ifndef BULKHEAD_HYPERCALL_H
+#define BULKHEAD_HYPERCALL_H
+
+#include <bulkhead/descriptor.h>
+#include <bulkhead/refusal.h>
+
+#define BULKHEAD_ABI_VERSION 1
+#define BULKHEAD_HYPERCALL_BASE 0xc6000000
+#define BULKHEAD_MAX_TRANSFER 0x8000
+#define BULKHEAD_ROOT_ID 0
+
+enum bulkhead_hypercall {
+	/* () -> BULKHEAD_ABI_VERSION */
+	BULKHEAD_HC_VERSION = 0,
+	/* (buffer, size): fills as much of a struct bulkhead_info as fits */
+	BULKHEAD_HC_INFO = 1,
+	/* (cell, buffer, size): likewise, struct bulkhead_cell_info */
+	BULKHEAD_HC_CELL_INFO = 2,
+	/* (CPU index, buffer, size): likewise, struct bulkhead_cpu_info */
+	BULKHEAD_HC_CPU_INFO = 3,
+	/*
+	 * (cell, buffer, size, position) -> count, position of the first byte.
+	 * That is later than the one asked for if output has been overwritten.
+	 * The root's console is the hypervisor's log.
+	 */
+	BULKHEAD_HC_CONSOLE_READ = 4,
+	/* (cell, buffer, size) -> count taken, which may be 0 */
+	BULKHEAD_HC_CONSOLE_WRITE = 5,
+	/*
+	 * (buffer, size) of a descriptor's header and records: refuses whatever
+	 * CELL_CREATE would, except that the cell's CPUs may still be online.
+	 */
+	BULKHEAD_HC_CELL_CHECK = 6,
+	/* (buffer, size) -> cell. Job. */
+	BULKHEAD_HC_CELL_CREATE = 7,
+	/*
+	 * (cell, buffer, size) of a struct bulkhead_load_plan, for a stopped cell.
+	 * Once accepted, it replaces all that was loaded before.
+	 */
+	BULKHEAD_HC_CELL_LOAD_PLAN = 8,
+	/* (cell, buffer, size): the next bytes of the plan's segments, end to end */
+	BULKHEAD_HC_CELL_LOAD_DATA = 9,
+	/* (cell), which is stopped and loaded. Job. */
+	BULKHEAD_HC_CELL_START = 10,
+	/* (cell), which is not stopped. Job. */
+	BULKHEAD_HC_CELL_SHUTDOWN = 11,
+	/* (cell), which is loaded, and stopped or not. Job. */
+	BULKHEAD_HC_CELL_RESTART = 12,
+	/* (cell), stopped or not. Job; once that is done, its CPUs are the root's, and off. */
+	BULKHEAD_HC_CELL_DESTROY = 13,
+	/* (cell) -> enum bulkhead_progress of the root's last job */
+	BULKHEAD_HC_CELL_ADVANCE = 14,
+	/* (): the root's last management call. It is refused while there are cells. */
+	BULKHEAD_HC_DISABLE = 15,
+	/* (): then on every online CPU; see boot.h */
+	BULKHEAD_HC_LEAVE = 16,
+};
+
+enum bulkhead_progress {
+	BULKHEAD_JOB_DONE = 0,
+	BULKHEAD_JOB_WORKING = 1, /* call again */
+	BULKHEAD_JOB_WAITING = 2, /* for another CPU: sleep a little, then call again */
+};
+
+/* A CPU that has not stopped, started or powered off after this long is lost. */
+#define BULKHEAD_CPU_TIMEOUT_SECONDS 10
+
+/* A cell is "stopped" in the states SHUT_DOWN, POWERED_OFF and FAILED. */
+enum bulkhead_cell_state {
+	BULKHEAD_CELL_CREATING = 0,
+	BULKHEAD_CELL_SHUT_DOWN = 1, /* by the root, or never started */
+	BULKHEAD_CELL_STARTING = 2,
+	BULKHEAD_CELL_RUNNING = 3,
+	BULKHEAD_CELL_STOPPING = 4,
+	BULKHEAD_CELL_POWERED_OFF = 5, /* by its own SYSTEM_OFF, or its last CPU's CPU_OFF */
+	BULKHEAD_CELL_FAILED = 6,
+	BULKHEAD_CELL_DESTROYING = 7,
+};
+
+enum bulkhead_fault_kind {
+	BULKHEAD_FAULT_NONE = 0,
+	BULKHEAD_FAULT_UNMAPPED = 1, /* an access to an address where the cell has nothing */
+	BULKHEAD_FAULT_PERMISSION = 2, /* one that its region's rights forbid */
+	BULKHEAD_FAULT_UNDECODABLE =
+		3, /* an emulated device, by a pair, write-back or SIMD access */
+	BULKHEAD_FAULT_BAD_WIDTH = 4, /* an emulated device, at a width or alignment it lacks */
+	BULKHEAD_FAULT_EXTERNAL = 5, /* the bus answered an access with an error */
+	BULKHEAD_FAULT_SERROR = 6,
+	BULKHEAD_FAULT_TRAP = 7, /* any other exception: see the syndrome */
+	BULKHEAD_FAULT_CPU_LOST = 8,
+};
+
+enum bulkhead_access {
+	BULKHEAD_ACCESS_NONE = 0,
+	BULKHEAD_ACCESS_READ = 1,
+	BULKHEAD_ACCESS_WRITE = 2,
+	BULKHEAD_ACCESS_FETCH = 3,
+	BULKHEAD_ACCESS_TABLE_WALK = 4,
+};
+
+struct bulkhead_fault {
+	uint32_t kind;
+	uint32_t cpu; /* as the cell numbers it */
+	uint32_t access;
+	uint32_t size; /* in bytes, or 0 if the processor did not say */
+	uint32_t owner; /* of `address` taken as a physical address */
+	uint32_t reserved;
+	uint64_t address; /* guest-physical */
+	uint64_t pc;
+	uint64_t syndrome; /* ESR_EL2 */
+};
+
+#define BULKHEAD_FEATURE_SDEI 0x1 /* direct cells are stopped through firmware */
+
+struct bulkhead_info {
+	uint32_t abi_version;
+	uint32_t gic_version;
+	uint32_t cpu_count;
+	uint32_t features;
+	uint64_t memory_size; /* the hypervisor's own, in bytes */
+	uint64_t memory_free;
+	uint64_t lost_cpus; /* a bit for each index */
+};
+
+struct bulkhead_cell_info {
+	char name[BULKHEAD_NAME_SIZE];
+	uint32_t state;
+	uint32_t loaded; /* 1 once a whole plan has been loaded */
+	uint32_t starts; /* its own resets included */
+	uint32_t delivery;
+	uint64_t cpus; /* a bit for each index */
+	struct bulkhead_fault fault; /* the latest; it outlives a restart */
+};
+
+/* Each exit counts once, under one reason. */
+enum bulkhead_exit {
+	BULKHEAD_EXIT_IRQ = 0, /* a timer's or device's interrupt */
+	BULKHEAD_EXIT_KICK = 1, /* from another CPU: an SGI, an emulated interrupt or a request */
+	BULKHEAD_EXIT_MAINTENANCE = 2, /* the list registers need service */
+	BULKHEAD_EXIT_SGI = 3, /* sending one */
+	BULKHEAD_EXIT_GIC = 4, /* any other GIC register */
+	BULKHEAD_EXIT_DEVICE = 5, /* an emulated device's register */
+	BULKHEAD_EXIT_PSCI = 6,
+	BULKHEAD_EXIT_FIRMWARE = 7, /* any other SMCCC call */
+	BULKHEAD_EXIT_HYPERCALL = 8,
+	BULKHEAD_EXIT_SYSREG = 9, /* any other trapped instruction */
+	BULKHEAD_EXIT_IDLE = 10, /* WFI in a direct cell */
+	BULKHEAD_EXIT_ABORT = 11,
+	BULKHEAD_EXIT_REASONS = 12,
+};
+
+struct bulkhead_cpu_info {
+	uint32_t owner;
+	uint32_t online; /* 1 while it runs its owner's code */
+	uint64_t exits[BULKHEAD_EXIT_REASONS]; /* since it last changed owner */
+};
+
+#define BULKHEAD_MAX_SEGMENTS 32
+
+struct bulkhead_segment {
+	uint64_t guest;
+	uint64_t size; /* not 0; the whole segment lies in one private RAM region */
+};
+
+/* Each start zeroes the cell's RAM, copies the segments in order, and enters at EL1. */
+struct bulkhead_load_plan {
+	uint64_t entry;
+	uint64_t argument; /* x0 at entry: the device tree's address */
+	uint32_t count;
+	uint32_t reserved;
+	struct bulkhead_segment segments[BULKHEAD_MAX_SEGMENTS];
+};
+
+#endif
