@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Writes where it has no right to, and is stopped for it.
+ *
+ *	address=0x...	where; by default just past the end of its RAM
+ */
+#include <inmate.h>
+
+int main(void)
+{
+	uint64_t base = 0, size = 0, address;
+
+	dt_reg(dt_find("/memory"), 0, &base, &size);
+	address = cmdline_int("address", (int64_t)(base + size));
+
+	/* Its own page table is no obstacle: a cell can map whatever it likes. */
+	memory_map(address, 4, MAP_DEVICE);
+	printf("stray: writing to 0x%lx\n", address);
+	mmio_write32(address, 0xdeadbeef);
+	printf("stray: the write went through\n");
+	return 0;
+}

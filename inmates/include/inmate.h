@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The inmate library: everything a bare-metal program in a cell needs.
+ *
+ * main() is called at EL1 on CPU 0, with the MMU, the caches and the FPU on, RAM
+ * mapped one to one, and interrupts unmasked but each disabled in the GIC.
+ * Returning from it powers the cell off.
+ */
+#ifndef INMATE_H
+#define INMATE_H
+
+#include <inmate/arch.h>
+#include <inmate/cmdline.h>
+#include <inmate/console.h>
+#include <inmate/cpu.h>
+#include <inmate/dt.h>
+#include <inmate/exception.h>
+#include <inmate/irq.h>
+#include <inmate/memory.h>
+#include <inmate/psci.h>
+#include <inmate/spinlock.h>
+#include <inmate/string.h>
+#include <inmate/timer.h>
+
+int main(void);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* System registers, barriers and device registers. */
+#ifndef INMATE_ARCH_H
+#define INMATE_ARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define sysreg_read(name)                                          \
+	({                                                         \
+		uint64_t value_;                                   \
+		__asm__ volatile("mrs %0, " #name : "=r"(value_)); \
+		value_;                                            \
+	})
+
+#define sysreg_write(name, value) \
+	__asm__ volatile("msr " #name ", %x0" : : "rZ"((uint64_t)(value)) : "memory")
+
+#define isb() __asm__ volatile("isb" : : : "memory")
+#define dsb(scope) __asm__ volatile("dsb " #scope : : : "memory")
+#define dmb(scope) __asm__ volatile("dmb " #scope : : : "memory")
+
+/*
+ * mmio_read8() to mmio_write64(). Each is one plain load or store, which is what an
+ * emulated device takes; through a pointer, the compiler may choose a pair or a
+ * write-back form, which stops the cell. They imply no barrier against RAM accesses.
+ */
+#define INMATE_MMIO(bits, suffix, reg)                                               \
+	static inline uint##bits##_t mmio_read##bits(uintptr_t address)              \
+	{                                                                            \
+		uint##bits##_t value;                                                \
+		__asm__ volatile("ldr" suffix " %" reg "0, [%1]"                     \
+				 : "=r"(value)                                       \
+				 : "r"(address)                                      \
+				 : "memory");                                        \
+		return value;                                                        \
+	}                                                                            \
+	static inline void mmio_write##bits(uintptr_t address, uint##bits##_t value) \
+	{                                                                            \
+		__asm__ volatile("str" suffix " %" reg "0, [%1]"                     \
+				 :                                                   \
+				 : "rZ"(value), "r"(address)                         \
+				 : "memory");                                        \
+	}
+
+INMATE_MMIO(8, "b", "w")
+INMATE_MMIO(16, "h", "w")
+INMATE_MMIO(32, "", "w")
+INMATE_MMIO(64, "", "x")
+
+/* Belongs in every polling loop: an emulator that runs one CPU at a time switches here. */
+static inline void cpu_relax(void)
+{
+	__asm__ volatile("yield" : : : "memory");
+}
+
+/* Sleeps until an interrupt is pending, masked or not. It may return sooner. */
+static inline void cpu_idle(void)
+{
+	__asm__ volatile("dsb sy; wfi" : : : "memory");
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The cell's device tree, which is the authority on its addresses and interrupts.
+ * A node is a number. Every function takes DT_NONE for a node and then finds nothing,
+ * so calls can be nested and checked once.
+ */
+#ifndef INMATE_DT_H
+#define INMATE_DT_H
+
+#include <inmate/irq.h>
+
+#define DT_NONE (-1)
+
+/* The flattened tree itself. */
+const void *dt_blob(void);
+size_t dt_size(void);
+
+/* By path ("/chosen") or alias ("serial0"). A unit address may be left out. */
+int dt_find(const char *path);
+
+/* The first enabled node after `after` (DT_NONE: from the start) with that compatible string. */
+int dt_find_compatible(int after, const char *compatible);
+int dt_find_phandle(uint32_t phandle);
+
+int dt_parent(int node);
+int dt_first_child(int node);
+int dt_next_sibling(int node);
+
+/* With its unit address, such as "pl011@9000000"; NULL for DT_NONE. */
+const char *dt_name(int node);
+
+/* A property's bytes, or NULL. `size` may be NULL. */
+const void *dt_property(int node, const char *name, size_t *size);
+
+/* A property's first string, or NULL. */
+const char *dt_string(int node, const char *name);
+
+/* Whether a list of strings holds `value`. */
+bool dt_has_string(int node, const char *name, const char *value);
+
+/* A property of one or two cells, or `fallback`. */
+uint64_t dt_number(int node, const char *name, uint64_t fallback);
+
+/* An entry of `reg`, translated through the parents' `ranges`. `size` may be NULL. */
+bool dt_reg(int node, unsigned int index, uint64_t *address, uint64_t *size);
+
+/* Maps an entry of `reg` as device registers, and returns its address, or 0. */
+uintptr_t dt_map(int node, unsigned int index);
+
+/*
+ * The ID of an entry of `interrupts` or `interrupts-extended`, or -1 if there is none or
+ * it does not go straight to the GIC. `trigger` may be NULL.
+ */
+int dt_irq(int node, unsigned int index, enum irq_trigger *trigger);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Exceptions other than interrupts. One that nobody handles is reported on the console,
+ * with its cause, the registers and the calls that led to it, and ends the program.
+ */
+#ifndef INMATE_EXCEPTION_H
+#define INMATE_EXCEPTION_H
+
+#include <inmate/arch.h>
+
+enum exception_kind {
+	EXCEPTION_SYNCHRONOUS = 0,
+	EXCEPTION_IRQ = 1, /* only from EL0 or on SP_EL0, which the library does not use */
+	EXCEPTION_FIQ = 2,
+	EXCEPTION_SERROR = 3,
+};
+
+struct exception_frame {
+	uint64_t x[31];
+	uint64_t sp;
+	uint64_t pc;
+	uint64_t pstate;
+	uint64_t esr;
+	uint64_t far;
+	uint64_t kind;
+	uint64_t reserved;
+};
+
+#define ESR_EC(esr) ((unsigned int)((esr) >> 26 & 0x3f))
+
+/* Returns true to resume with the frame's `x`, `pc` and `pstate`, which it may change. */
+typedef bool (*exception_handler_t)(struct exception_frame *frame);
+
+/* Sets the handler of all CPUs, or none, and returns the previous one. */
+exception_handler_t exception_set_handler(exception_handler_t handler);
+
+/*
+ * Gives the calling CPU another vector table, aligned to 2 KiB; NULL restores the
+ * library's. An entry can branch to the same offset in inmate_vectors.
+ */
+void exception_set_vectors(const void *table);
+extern const char inmate_vectors[];
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Firmware calls, by the conduit that the device tree names, and the ends of a program. */
+#ifndef INMATE_PSCI_H
+#define INMATE_PSCI_H
+
+#include <inmate/arch.h>
+
+#define PSCI_VERSION 0x84000000U
+#define PSCI_CPU_SUSPEND 0xc4000001U
+#define PSCI_CPU_OFF 0x84000002U
+#define PSCI_CPU_ON 0xc4000003U
+#define PSCI_AFFINITY_INFO 0xc4000004U
+#define PSCI_MIGRATE_INFO_TYPE 0x84000006U
+#define PSCI_SYSTEM_OFF 0x84000008U
+#define PSCI_SYSTEM_RESET 0x84000009U
+#define PSCI_FEATURES 0x8400000aU
+
+enum psci_result {
+	PSCI_SUCCESS = 0,
+	PSCI_NOT_SUPPORTED = -1,
+	PSCI_INVALID_PARAMETERS = -2,
+	PSCI_DENIED = -3,
+	PSCI_ALREADY_ON = -4,
+	PSCI_ON_PENDING = -5,
+	PSCI_INTERNAL_FAILURE = -6,
+	PSCI_INVALID_ADDRESS = -9,
+};
+
+enum psci_affinity {
+	PSCI_AFFINITY_ON = 0,
+	PSCI_AFFINITY_OFF = 1,
+	PSCI_AFFINITY_ON_PENDING = 2,
+};
+
+/* Any SMCCC call. Returns x0; for a 32-bit function only the low half has meaning. */
+int64_t psci_call(uint32_t function, uint64_t x1, uint64_t x2, uint64_t x3);
+
+/* Powers the cell off. */
+_Noreturn void system_off(void);
+
+/* Restarts the cell from its image as it was loaded. */
+_Noreturn void system_reset(void);
+
+/* As returning from main(): prints a status other than 0, and powers the cell off. */
+_Noreturn void exit(int status);
+
+#endif

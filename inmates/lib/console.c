@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The console: a PL011, at the line speed that it was left with. */
+#include "internal.h"
+
+#define UARTDR 0x00
+#define UARTFR 0x18
+#define UARTLCR_H 0x2c
+#define UARTCR 0x30
+#define UARTIMSC 0x38
+
+#define FR_RXFE 0x10
+#define FR_TXFF 0x20
+#define LCR_H_8_BITS_FIFO 0x70
+#define CR_UARTEN 0x1
+#define CR_TXE_RXE 0x300
+#define INT_RX 0x10
+#define INT_RT 0x40
+
+static int node = DT_NONE;
+static uintptr_t uart;
+static void (*output)(char c);
+static void (*input_handler)(char c, void *context);
+
+/* The CPU that is printing may enter again, to report an exception or a panic. */
+static struct spinlock lock;
+static unsigned int holder; /* its number plus one */
+static unsigned int depth;
+
+void inmate_console_init(void)
+{
+	node = dt_find(dt_string(dt_find("/chosen"), "stdout-path"));
+	if (!dt_has_string(node, "compatible", "arm,pl011"))
+		node = dt_find_compatible(DT_NONE, "arm,pl011");
+
+	uart = dt_map(node, 0);
+	if (uart && !(mmio_read32(uart + UARTCR) & CR_UARTEN)) {
+		mmio_write32(uart + UARTLCR_H, LCR_H_8_BITS_FIFO);
+		mmio_write32(uart + UARTCR, CR_UARTEN | CR_TXE_RXE);
+	}
+}
+
+void console_set_output(void (*put)(char c))
+{
+	output = put;
+}
+
+static void put_byte(char c)
+{
+	if (output) {
+		output(c);
+	} else if (uart) {
+		while (mmio_read32(uart + UARTFR) & FR_TXFF)
+			cpu_relax();
+		mmio_write32(uart + UARTDR, (uint8_t)c);
+	}
+}
+
+static void put_text(char c, void *context)
+{
+	if (c == '\n')
+		put_byte('\r');
+	put_byte(c);
+}
+
+uint64_t inmate_console_lock(void)
+{
+	uint64_t state = irq_save();
+
+	if (__atomic_load_n(&holder, __ATOMIC_RELAXED) != cpu_id() + 1) {
+		spin_lock(&lock);
+		__atomic_store_n(&holder, cpu_id() + 1, __ATOMIC_RELAXED);
+	}
+	depth++;
+	return state;
+}
+
+static void unlock_console(uint64_t state)
+{
+	if (!--depth) {
+		__atomic_store_n(&holder, 0, __ATOMIC_RELAXED);
+		spin_unlock(&lock);
+	}
+	irq_restore(state);
+}
+
+int vprintf(const char *format, va_list arguments)
+{
+	uint64_t state = inmate_console_lock();
+	int count = inmate_format(put_text, NULL, format, arguments);
+
+	unlock_console(state);
+	return count;
+}
+
+int printf(const char *format, ...)
+{
+	va_list arguments;
+	int count;
+
+	va_start(arguments, format);
+	count = vprintf(format, arguments);
+	va_end(arguments);
+	return count;
+}
+
+int puts(const char *text)
+{
+	return printf("%s\n", text);
+}
+
+int putchar(int c)
+{
+	printf("%c", c);
+	return (uint8_t)c;
+}
+
+void panic(const char *format, ...)
+{
+	va_list arguments;
+
+	inmate_console_lock();
+	printf("panic on CPU %u: ", cpu_id());
+	va_start(arguments, format);
+	vprintf(format, arguments);
+	va_end(arguments);
+	printf("\n");
+	inmate_fail();
+}
+
+int console_poll(void)
+{
+	if (!uart || mmio_read32(uart + UARTFR) & FR_RXFE)
+		return -1;
+	return (uint8_t)mmio_read32(uart + UARTDR);
+}
+
+int getchar(void)
+{
+	int c;
+
+	while ((c = console_poll()) < 0)
+		cpu_relax();
+	return c;
+}
+
+/* Emptying the FIFO clears both receive interrupts. */
+static void on_interrupt(unsigned int irq, void *context)
+{
+	int c;
+
+	while (input_handler && (c = console_poll()) >= 0)
+		input_handler((char)c, context);
+}
+
+bool console_on_input(void (*handler)(char c, void *context), void *context)
+{
+	enum irq_trigger trigger;
+	int irq = dt_irq(node, 0, &trigger);
+
+	if (irq < 0 || !uart)
+		return false;
+
+	irq_disable(irq);
+	mmio_write32(uart + UARTIMSC, 0);
+	input_handler = handler;
+	if (handler) {
+		irq_set_trigger(irq, trigger);
+		irq_attach(irq, IRQ_PRIORITY_DEFAULT, on_interrupt, context);
+		mmio_write32(uart + UARTIMSC, INT_RX | INT_RT);
+	}
+	return true;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Finding and starting the secondary CPUs. */
+#include "internal.h"
+
+static struct {
+	uint64_t mpidr;
+	char *stack;
+	void (*function)(void *argument);
+	void *argument;
+} cpus[CPU_MAX];
+
+static unsigned int count;
+static struct spinlock start_lock;
+
+/* Read by the entry code. CPU 0 gets a stack from the heap only if it is started again. */
+uintptr_t inmate_stack_tops[CPU_MAX];
+
+void inmate_cpus_init(void)
+{
+	int node = dt_first_child(dt_find("/cpus"));
+
+	cpus[count++].mpidr = sysreg_read(mpidr_el1) & MPIDR_AFFINITY;
+	for (; node != DT_NONE && count < CPU_MAX; node = dt_next_sibling(node)) {
+		uint64_t mpidr = dt_number(node, "reg", cpus[0].mpidr);
+
+		if (dt_has_string(node, "device_type", "cpu") && mpidr != cpus[0].mpidr)
+			cpus[count++].mpidr = mpidr;
+	}
+}
+
+unsigned int cpu_count(void)
+{
+	return count;
+}
+
+uint64_t cpu_mpidr(unsigned int cpu)
+{
+	if (cpu >= count)
+		panic("there is no CPU %u: this cell has %u", cpu, count);
+	return cpus[cpu].mpidr;
+}
+
+static int affinity_info(unsigned int cpu)
+{
+	return (int)psci_call(PSCI_AFFINITY_INFO, cpu_mpidr(cpu), 0, 0);
+}
+
+static int start_locked(unsigned int cpu, void (*function)(void *argument), void *argument)
+{
+	int state = affinity_info(cpu);
+
+	/* A CPU that is on its way up has yet to read its function. */
+	if (state == PSCI_AFFINITY_ON)
+		return PSCI_ALREADY_ON;
+	if (state == PSCI_AFFINITY_ON_PENDING)
+		return PSCI_ON_PENDING;
+
+	if (!cpus[cpu].stack)
+		cpus[cpu].stack = malloc(CPU_STACK_SIZE);
+	if (!cpus[cpu].stack)
+		return PSCI_INTERNAL_FAILURE;
+
+	inmate_stack_tops[cpu] = (uintptr_t)(cpus[cpu].stack + CPU_STACK_SIZE);
+	cpus[cpu].function = function;
+	cpus[cpu].argument = argument;
+	/* The new CPU must find all of that. */
+	dsb(ishst);
+	return (int)psci_call(PSCI_CPU_ON, cpus[cpu].mpidr, (uintptr_t)inmate_secondary_entry, cpu);
+}
+
+int cpu_start(unsigned int cpu, void (*function)(void *argument), void *argument)
+{
+	uint64_t state;
+	int result;
+
+	if (cpu >= count)
+		return PSCI_INVALID_PARAMETERS;
+
+	state = spin_lock_irqsave(&start_lock);
+	result = start_locked(cpu, function, argument);
+	spin_unlock_irqrestore(&start_lock, state);
+	return result;
+}
+
+void inmate_secondary_start(unsigned int cpu)
+{
+	inmate_timers_reset();
+	inmate_irq_start();
+	cpus[cpu].function(cpus[cpu].argument);
+	cpu_stop();
+}
+
+void cpu_join(unsigned int cpu)
+{
+	while (affinity_info(cpu) != PSCI_AFFINITY_OFF)
+		cpu_relax();
+	/* Pairs with the barrier in cpu_stop(). */
+	dmb(ish);
+}

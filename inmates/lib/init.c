@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* From the entry code to main(). */
+#include "internal.h"
+
+typedef void (*constructor_t)(void);
+extern const constructor_t inmate_constructors_start[], inmate_constructors_end[];
+
+static void run_constructors(void)
+{
+	size_t size = (uintptr_t)inmate_constructors_end - (uintptr_t)inmate_constructors_start;
+
+	for (size_t i = 0; i < size / sizeof(constructor_t); i++)
+		inmate_constructors_start[i]();
+}
+
+void inmate_start(const void *tree)
+{
+	/* Without a device tree there is no console on which to say so. */
+	if (!inmate_dt_init(tree))
+		system_off();
+
+	inmate_mmu_init();
+	inmate_psci_init();
+	inmate_console_init();
+	inmate_cpus_init();
+	inmate_gic_probe();
+	inmate_irq_start();
+	run_constructors();
+	exit(main());
+}

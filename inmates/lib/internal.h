@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the library's files share, and programs do not see. */
+#ifndef INMATE_INTERNAL_H
+#define INMATE_INTERNAL_H
+
+#include <inmate.h>
+
+#define MPIDR_AFFINITY 0xff00ffffffUL
+
+#define ALIGN_DOWN(value, alignment) ((value) & ~((uint64_t)(alignment)-1))
+#define ALIGN_UP(value, alignment) ALIGN_DOWN((value) + (alignment)-1, alignment)
+
+/* From the linker script and the assembly. */
+extern char inmate_text_end[], inmate_rodata_end[];
+extern const char inmate_exact_vectors[], inmate_secondary_entry[];
+void inmate_enable_mmu(void);
+uint64_t inmate_call_saving_fp(uintptr_t first, void *second, uintptr_t function);
+
+/* Called from the assembly. */
+_Noreturn void inmate_start(const void *tree);
+_Noreturn void inmate_secondary_start(unsigned int cpu);
+void inmate_handle_irq(uint64_t arrival);
+void inmate_handle_exception(struct exception_frame *frame);
+
+/* Start-up, in this order. The first two run with the MMU off. */
+bool inmate_dt_init(const void *tree);
+void inmate_mmu_init(void);
+void inmate_psci_init(void);
+void inmate_console_init(void);
+void inmate_cpus_init(void);
+void inmate_gic_probe(void);
+
+/* The GIC in the device tree, once it has been probed. */
+int inmate_gic_node(void);
+/* Brings up the calling CPU's interrupts, unless the program does that itself. */
+void inmate_irq_start(void);
+/* Forgets the timers that the calling CPU had before it was turned off. */
+void inmate_timers_reset(void);
+
+/* The tree's RAM banks, and the ranges in them that are spoken for. False after the last. */
+bool inmate_dt_ram(unsigned int index, uint64_t *base, uint64_t *size);
+bool inmate_dt_reserved(unsigned int index, uint64_t *base, uint64_t *size);
+/* A big-endian number of `count` cells; of more than two, the low 64 bits. */
+uint64_t inmate_dt_cells(const void *cells, size_t count);
+
+int inmate_format(void (*put)(char c, void *context), void *context, const char *format,
+		  va_list arguments);
+
+/* Keeps the console for the calling CPU, and masks its interrupts. */
+uint64_t inmate_console_lock(void);
+
+/* Ends the program after a panic or an unexpected exception. */
+_Noreturn void inmate_fail(void);
+
+#endif

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Firmware calls, and the ends of a program. */
+#include "internal.h"
+
+static bool use_smc;
+
+void inmate_psci_init(void)
+{
+	int node = dt_find_compatible(DT_NONE, "arm,psci-0.2");
+
+	if (node == DT_NONE)
+		node = dt_find_compatible(DT_NONE, "arm,psci-1.0");
+	use_smc = dt_has_string(node, "method", "smc");
+}
+
+/* SMCCC 1.0 lets firmware change x4 to x17. */
+#define CALL(instruction)                                                                         \
+	__asm__ volatile(instruction                                                              \
+			 : "+r"(r0), "+r"(r1), "+r"(r2), "+r"(r3)                                 \
+			 :                                                                        \
+			 : "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", \
+			   "x15", "x16", "x17", "memory")
+
+int64_t psci_call(uint32_t function, uint64_t x1, uint64_t x2, uint64_t x3)
+{
+	register uint64_t r0 __asm__("x0") = function;
+	register uint64_t r1 __asm__("x1") = x1;
+	register uint64_t r2 __asm__("x2") = x2;
+	register uint64_t r3 __asm__("x3") = x3;
+
+	if (use_smc)
+		CALL("smc #0");
+	else
+		CALL("hvc #0");
+	return (int64_t)r0;
+}
+
+static _Noreturn void last_call(uint32_t function)
+{
+	irq_mask();
+	psci_call(function, 0, 0, 0);
+	for (;;)
+		cpu_idle();
+}
+
+void cpu_stop(void)
+{
+	/* Whoever sees this CPU off must see its writes too. */
+	dsb(ish);
+	last_call(PSCI_CPU_OFF);
+}
+
+void system_off(void)
+{
+	last_call(PSCI_SYSTEM_OFF);
+}
+
+void system_reset(void)
+{
+	last_call(PSCI_SYSTEM_RESET);
+}
+
+void inmate_fail(void)
+{
+	system_off();
+}
+
+void exit(int status)
+{
+	if (status) {
+		printf("exit status %d\n", status);
+		inmate_fail();
+	}
+	system_off();
+}

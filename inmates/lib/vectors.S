@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The exception vectors. Everything runs at EL1 on the interrupted code's stack.
+ */
+#define IRQ_FRAME 192		/* x0 to x18, x29, x30, ELR, SPSR */
+#define FULL_FRAME 304		/* struct exception_frame */
+#define FP_FRAME 544		/* x29, x30, FPSR, FPCR, q0 to q31 */
+
+	.macro	x2_to_x17 op
+	\op	x2, x3, [sp, #16]
+	\op	x4, x5, [sp, #32]
+	\op	x6, x7, [sp, #48]
+	\op	x8, x9, [sp, #64]
+	\op	x10, x11, [sp, #80]
+	\op	x12, x13, [sp, #96]
+	\op	x14, x15, [sp, #112]
+	\op	x16, x17, [sp, #128]
+	.endm
+
+	.macro	x18_to_x29 op
+	\op	x18, x19, [sp, #144]
+	\op	x20, x21, [sp, #160]
+	\op	x22, x23, [sp, #176]
+	\op	x24, x25, [sp, #192]
+	\op	x26, x27, [sp, #208]
+	\op	x28, x29, [sp, #224]
+	.endm
+
+	.macro	exception kind
+	.balign	0x80
+	stp	x0, x1, [sp, #-FULL_FRAME]!
+	mov	x0, #\kind
+	b	exception_entry
+	.endm
+
+	.macro	four_exceptions
+	.irp	kind, 0, 1, 2, 3
+	exception \kind
+	.endr
+	.endm
+
+	.macro	table name, exact
+	.section .text.\name, "ax"
+	.balign	0x800
+	.global	\name
+\name:
+	four_exceptions
+	exception 0
+	.balign	0x80
+	.if	\exact
+	mrs	x18, cntvct_el0
+	stp	x0, x1, [sp, #-IRQ_FRAME]!
+	mov	x0, x18
+	.else
+	stp	x0, x1, [sp, #-IRQ_FRAME]!
+	mrs	x0, cntvct_el0
+	.endif
+	b	irq_entry
+	exception 2
+	exception 3
+	four_exceptions
+	four_exceptions
+	.endm
+
+	table	inmate_vectors, 0
+	table	inmate_exact_vectors, 1
+
+	.text
+irq_entry:
+	x2_to_x17 stp
+	mrs	x1, elr_el1
+	mrs	x2, spsr_el1
+	stp	x18, x2, [sp, #144]
+	stp	x29, x1, [sp, #160]		/* a frame record, for backtraces */
+	str	x30, [sp, #176]
+	add	x29, sp, #160
+	bl	inmate_handle_irq
+	ldp	x18, x2, [sp, #144]
+	ldp	x29, x1, [sp, #160]
+	ldr	x30, [sp, #176]
+	msr	elr_el1, x1
+	msr	spsr_el1, x2
+	x2_to_x17 ldp
+	ldp	x0, x1, [sp], #IRQ_FRAME
+	eret
+
+exception_entry:
+	x2_to_x17 stp
+	x18_to_x29 stp
+	add	x1, sp, #FULL_FRAME
+	stp	x30, x1, [sp, #240]
+	mrs	x1, elr_el1
+	mrs	x2, spsr_el1
+	stp	x1, x2, [sp, #256]
+	mrs	x1, esr_el1
+	mrs	x2, far_el1
+	stp	x1, x2, [sp, #272]
+	stp	x0, xzr, [sp, #288]
+	mov	x0, sp
+	bl	inmate_handle_exception
+	ldp	x1, x2, [sp, #256]
+	msr	elr_el1, x1
+	msr	spsr_el1, x2
+	ldr	x30, [sp, #240]
+	x18_to_x29 ldp
+	x2_to_x17 ldp
+	ldp	x0, x1, [sp], #FULL_FRAME
+	eret
+
+	/* All 32, because a callee preserves only the low halves of q8 to q15. */
+	.macro	q0_to_q31 op
+	add	x3, sp, #32
+	\op	{v0.2d-v3.2d}, [x3], #64
+	\op	{v4.2d-v7.2d}, [x3], #64
+	\op	{v8.2d-v11.2d}, [x3], #64
+	\op	{v12.2d-v15.2d}, [x3], #64
+	\op	{v16.2d-v19.2d}, [x3], #64
+	\op	{v20.2d-v23.2d}, [x3], #64
+	\op	{v24.2d-v27.2d}, [x3], #64
+	\op	{v28.2d-v31.2d}, [x3]
+	.endm
+
+/* Returns x2(x0, x1), with the FP and SIMD state as it was. */
+	.global	inmate_call_saving_fp
+inmate_call_saving_fp:
+	sub	sp, sp, #FP_FRAME
+	stp	x29, x30, [sp]
+	mov	x29, sp
+	mrs	x3, fpsr
+	mrs	x4, fpcr
+	stp	x3, x4, [sp, #16]
+	q0_to_q31 st1
+	blr	x2
+	q0_to_q31 ld1
+	ldp	x3, x4, [sp, #16]
+	msr	fpsr, x3
+	msr	fpcr, x4
+	ldp	x29, x30, [sp]
+	add	sp, sp, #FP_FRAME
+	ret
+
+	.section .note.GNU-stack, "", %progbits
