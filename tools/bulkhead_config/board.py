@@ -1,0 +1,189 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""What a device tree says about its machine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from . import descriptor as abi
+from .devicetree import Node, Tree, join_cells
+from .gic import Gic, find_gic
+from .interrupts import spis_of
+from .problems import RefusedError, listed, quoted, suggest
+from .spans import Span, merge, round_up
+
+_AFFINITY = 0xFF00FFFFFF
+_ADDRESS_LIMIT = 1 << abi.MAX_ADDRESS_BITS
+_QEMU_VIRT_IRQS = 288
+
+
+@dataclass
+class Cpu:
+    mpidr: int
+    node: Node
+
+
+@dataclass
+class Board:
+    tree: Tree
+    model: str
+    cpus: list[Cpu]  # in Linux's order
+    gic: Gic
+    ram: list[Span]
+    reserved: list[tuple[Span, str]]  # by firmware, with the name that it has there
+
+    @cached_property
+    def registers(self) -> dict[Node, list[Span]]:
+        """Of every node that has some, enabled or not."""
+        found = {node: node.registers() for node in self.tree.nodes if not _describes_ram(node)}
+        found = {node: [s for s in spans if s.size] for node, spans in found.items()}
+        return {node: spans for node, spans in found.items() if spans}
+
+    @cached_property
+    def spi_users(self) -> dict[int, list[Node]]:
+        users: dict[int, list[Node]] = {}
+        for node in self.tree.nodes:
+            for irq in spis_of(self.tree, self.gic.node, node):
+                users.setdefault(irq, []).append(node)
+        return users
+
+    @cached_property
+    def spare_irqs(self) -> list[int]:
+        """Highest first. A GIC has whole banks of 32, so it has all of the last one in use."""
+        limit = round_up(max(self.spi_users, default=abi.FIRST_SPI) + 1, 32)
+        if self.tree.root.compatible("linux,dummy-virt"):
+            limit = max(limit, _QEMU_VIRT_IRQS)
+        ids = reversed(range(abi.FIRST_SPI, min(limit, abi.IRQ_LIMIT)))
+        return [irq for irq in ids if irq not in self.spi_users]
+
+    @cached_property
+    def address_bits(self) -> int:
+        spans = self.ram + [span for spans in self.registers.values() for span in spans]
+        for node in self.tree.nodes:
+            spans += node.windows() if node.string("device_type") == "pci" else []
+        top = max(span.end for span in spans if span.end <= _ADDRESS_LIMIT)
+        return max(32, (top - 1).bit_length())
+
+    @cached_property
+    def console(self) -> Node | None:
+        chosen = self.tree.root.children.get("chosen", Node())
+        name = (chosen.string("stdout-path") or chosen.string("linux,stdout-path")).split(":")[0]
+        if name.startswith("/"):
+            return self.tree.root.find(name)
+        return self.tree.names("aliases").get(name or "serial0")
+
+    @cached_property
+    def _named(self) -> dict[str, list[tuple[Node, str]]]:
+        names: dict[str, list[tuple[Node, str]]] = {}
+        for table, kind in ("__symbols__", "label"), ("aliases", "alias"):
+            for name, node in self.tree.names(table).items():
+                names.setdefault(name.lower(), []).append((node, kind))
+        for node in self.tree.nodes:
+            names.setdefault(node.name.lower(), []).append((node, "node name"))
+            names.setdefault(node.path.lower(), []).append((node, "path"))
+        return names
+
+    def find(self, given: str) -> Node:
+        """By path, node name, label or alias."""
+        name = given.strip().lower().replace("@0x", "@")
+        name = name.removeprefix("/proc/device-tree").removeprefix("/sys/firmware/devicetree/base")
+        name = name.rstrip("/") or name
+        matches = self._named.get(name.removeprefix("&"), [])
+        if name.startswith("&"):
+            matches = [match for match in matches if match[1] == "label"]
+        if not matches:
+            nodes = [node for node in self.registers if node.name.split("@")[0] == name]
+            matches = [(node, "node name") for node in nodes]
+        # Pin groups and the like are often named after the device that they serve.
+        matches = [match for match in matches if match[0] in self.registers] or matches
+        if len({node for node, _ in matches}) > 1:
+            meanings = listed(f"{node.path} (by {kind})" for node, kind in matches)
+            raise RefusedError(f"{quoted(given)} is ambiguous: it means {meanings}; give the path")
+        if not matches:
+            known = [key for key, found in self._named.items() if found[0][0] in self.registers]
+            hint = suggest(name, known, "`bulkhead-config devices` lists them")
+            raise RefusedError(f"the board has no device {quoted(given)}; {hint}")
+        return matches[0][0]
+
+
+def _describes_ram(node: Node) -> bool:
+    within = any(each.name == "reserved-memory" for each in node.lineage())
+    return within or _is_memory(node) or node.compatible("simple-framebuffer")
+
+
+def _is_memory(node: Node) -> bool:
+    at_top = node.parent is not None and node.parent.parent is None
+    return at_top and "memory" in (node.string("device_type"), node.name.split("@")[0])
+
+
+def read_board(tree: Tree, ram: list[Span] | None = None, boot_cpu: int | None = None) -> Board:
+    if any("__overlay__" in node.children for node in tree.root.children.values()):
+        raise RefusedError("it is an overlay; apply it with fdtoverlay, and give the whole tree")
+    gic = find_gic(tree)
+    cpus = _cpus(tree, boot_cpu)
+    model = tree.root.string("model") or tree.root.string("compatible") or "unnamed board"
+    return Board(tree, model[:200], cpus, gic, _ram(tree, gic, ram), _reserved(tree))
+
+
+def _cpus(tree: Tree, boot_cpu: int | None) -> list[Cpu]:
+    cpus = [
+        Cpu(join_cells(node.cells("reg")[: node.parent.address_cells]), node)
+        for node in tree.root.children.get("cpus", Node()).children.values()
+        if node.parent and "cpu" in (node.string("device_type"), node.name.split("@")[0])
+        if "reg" in node and not node.string("status").startswith("fail")
+    ]
+    mpidrs = [cpu.mpidr for cpu in cpus]
+    if len(set(mpidrs)) < len(cpus) or any(mpidr & ~_AFFINITY for mpidr in mpidrs):
+        raise RefusedError("its CPUs' reg values are not distinct MPIDRs; correct them")
+    if not 2 <= len(cpus) <= abi.MAX_CPUS:
+        raise RefusedError(
+            f"it lists {len(cpus)} CPU{'s' * (len(cpus) != 1)}, and Bulkhead needs 2 to "
+            f"{abi.MAX_CPUS}: one for Linux, and one for each cell"
+        )
+    psci = ("arm,psci", "arm,psci-0.2", "arm,psci-1.0")
+    if not any(node.compatible(*psci) for node in tree.nodes):
+        methods = listed(filter(None, (cpu.node.string("enable-method") for cpu in cpus)))
+        raise RefusedError(
+            f"it has no PSCI firmware{methods and f' (its CPUs start by {methods})'}, which "
+            "Bulkhead needs to move CPUs; if the bootloader adds that node, give a copy of "
+            "/sys/firmware/fdt from the running board"
+        )
+    if boot_cpu is not None and boot_cpu not in mpidrs:
+        known = listed((f"{mpidr:#x}" for mpidr in mpidrs), abi.MAX_CPUS)
+        raise RefusedError(f"it has no CPU with the MPIDR {boot_cpu:#x}; boot_cpu may be {known}")
+    # Linux calls the CPU that it starts on 0, and numbers the others in the tree's order.
+    first = (tree.boot_cpu or mpidrs[0]) if boot_cpu is None else boot_cpu
+    return sorted(cpus, key=lambda cpu: cpu.mpidr != first)
+
+
+def listed_ram(tree: Tree) -> list[Span]:
+    nodes = [node for node in tree.root.children.values() if _is_memory(node) and node.enabled]
+    return [span for node in nodes for span in node.registers()]
+
+
+def _ram(tree: Tree, gic: Gic, given: list[Span] | None) -> list[Span]:
+    banks = merge(span.inner_pages() for span in merge(given or listed_ram(tree)))
+    if not banks:
+        base = next((span.base for span in listed_ram(tree) if span.base), 0x80000000)
+        raise RefusedError(
+            "it lists no RAM, since the bootloader fills that in; give each bank as --ram "
+            f"SIZE@ADDRESS, such as --ram 2GiB@{base:#x} (U-Boot's bdinfo prints them), or give "
+            "a copy of /sys/firmware/fdt from the running board"
+        )
+    if len(banks) > abi.MAX_RAM_BANKS or banks[-1].end > _ADDRESS_LIMIT:
+        raise RefusedError(
+            f"its RAM is in {len(banks)} banks up to {banks[-1].end:#x}, and Bulkhead supports "
+            f"{abi.MAX_RAM_BANKS} below {_ADDRESS_LIMIT:#x}; give the real ones with --ram"
+        )
+    for bank in banks:
+        if any(bank.overlaps(frame) for frame in gic.frames):
+            raise RefusedError(f"the RAM at {bank} covers its GIC; give the real banks with --ram")
+    return banks
+
+
+def _reserved(tree: Tree) -> list[tuple[Span, str]]:
+    found = [(span, "/memreserve/") for span in tree.reserved]
+    for node in tree.root.children.get("reserved-memory", Node()).children.values():
+        # A running board's tree may hold the overlay of an earlier build.
+        if node.enabled and not node.name.startswith("bulkhead@"):
+            found += [(span, node.path) for span in node.registers()]
+    return sorted((span.outer_pages(), name) for span, name in found if span.size)

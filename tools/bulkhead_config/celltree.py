@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The device tree that a cell boots with."""
+
+from .board import Board
+from .descriptor import PAGE_SIZE, RegionFlag
+from .devicetree import Node, reg_cells
+from .interrupts import LEVEL_HIGH, gic_specifier
+from .model import Cell
+from .spans import Span
+
+GIC_PHANDLE = 1
+_UART_CLOCK_PHANDLE = 2
+_UART_CLOCK_RATE = 24_000_000
+
+
+def cell_tree(cell: Cell, board: Board) -> Node:
+    root = Node()
+    root.update(
+        {
+            "model": f"Bulkhead cell {cell.spec.name}",
+            "compatible": ["bulkhead,cell", "linux,dummy-virt"],
+            "#address-cells": 2,
+            "#size-cells": 2,
+            "interrupt-parent": GIC_PHANDLE,
+        }
+    )
+    chosen = root.add("chosen")
+    if cell.spec.bootargs is not None:
+        chosen.update({"bootargs": cell.spec.bootargs})
+    ram = cell.ram.guest_span
+    root.add(f"memory@{ram.base:x}", {"device_type": "memory", "reg": reg_cells(ram)})
+    _add_cpus(root, cell, board)
+    _add_gic(root, cell, board)
+    _add_uart(root, cell)
+    _add_regions(root, cell)
+    return root
+
+
+def _add_cpus(root: Node, cell: Cell, board: Board) -> None:
+    root.add("psci", {"compatible": ["arm,psci-1.0", "arm,psci-0.2"], "method": "hvc"})
+    cpus = root.add("cpus", {"#address-cells": 1, "#size-cells": 0})
+    for number, index in enumerate(cell.spec.cpus):
+        mpidr = number // 16 << 8 | number % 16
+        real = board.cpus[index].node if index < len(board.cpus) else Node()
+        cpu = cpus.add(f"cpu@{mpidr:x}", {"device_type": "cpu", "reg": mpidr})
+        cpu.update({"compatible": real.strings("compatible") or "arm,armv8"})
+        cpu.update({"enable-method": "psci"})
+        if "capacity-dmips-mhz" in real:
+            cpu.update({"capacity-dmips-mhz": real.cell("capacity-dmips-mhz")})
+
+
+def _add_gic(root: Node, cell: Cell, board: Board) -> None:
+    gic = board.gic
+    root.add(
+        f"intc@{cell.distributor.base:x}",
+        {
+            "compatible": "arm,gic-v3" if gic.version == 3 else "arm,cortex-a15-gic",
+            "reg": reg_cells(cell.distributor, cell.per_cpu),
+            "interrupt-controller": b"",
+            "#interrupt-cells": 3,
+            "#address-cells": 0,
+            "phandle": GIC_PHANDLE,
+        },
+    )
+    # On GICv2 a private interrupt also names the CPUs that it is wired to.
+    wired = (1 << min(len(cell.spec.cpus), 8)) - 1 << 8 if gic.version == 2 else 0
+    timers = [word for irq in gic.timer_irqs for word in gic_specifier(irq, wired | LEVEL_HIGH)]
+    timer = root.add("timer", {"compatible": ["arm,armv8-timer", "arm,armv7-timer"]})
+    timer.update({"interrupts": timers, "always-on": b""})
+    # Firmware that leaves CNTFRQ unset, and the timer's errata, affect a cell as they do Linux.
+    for name, value in gic.timer.properties.items():
+        if name == "clock-frequency" or "erratum" in name:
+            timer.update({name: value})
+    if gic.pmu_irq:
+        interrupts = gic_specifier(gic.pmu_irq, wired | LEVEL_HIGH)
+        root.add("pmu", {"compatible": "arm,armv8-pmuv3", "interrupts": interrupts})
+
+
+def _add_uart(root: Node, cell: Cell) -> None:
+    if not cell.uart:
+        return
+    root.add(
+        "apb-pclk",
+        {
+            "compatible": "fixed-clock",
+            "#clock-cells": 0,
+            "clock-frequency": _UART_CLOCK_RATE,
+            "clock-output-names": "clk24mhz",
+            "phandle": _UART_CLOCK_PHANDLE,
+        },
+    )
+    uart = root.add(
+        f"pl011@{cell.uart.guest:x}",
+        {
+            "compatible": ["arm,pl011", "arm,primecell"],
+            "reg": reg_cells(Span(cell.uart.guest, PAGE_SIZE)),
+            "interrupts": gic_specifier(cell.uart.irq, LEVEL_HIGH),
+            "clocks": [_UART_CLOCK_PHANDLE, _UART_CLOCK_PHANDLE],
+            "clock-names": ["uartclk", "apb_pclk"],
+        },
+    )
+    root.add("aliases", {"serial0": uart.path})
+    root.add("chosen", {"stdout-path": uart.path})
+
+
+def _add_regions(root: Node, cell: Cell) -> None:
+    for mapping in cell.mappings:
+        if mapping.extra:
+            node = root.add(f"region@{mapping.guest_span.base:x}")
+            node.update({"compatible": "bulkhead,region", "reg": reg_cells(mapping.guest_span)})
+            node.update({"label": mapping.name} if mapping.name else {})
+            node.update({} if RegionFlag.WRITE in mapping.flags else {"read-only": b""})
+            node.update({"bulkhead,shared": b""} if mapping.shared else {})
+            node.update({"bulkhead,device": b""} if mapping.device else {})

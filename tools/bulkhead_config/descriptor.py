@@ -1,0 +1,286 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The binary descriptors of include/bulkhead/descriptor.h.
+
+This module checks the framing and nothing else, so it encodes a wrong system as readily as a
+right one:
+
+    cell = Descriptor.decode(path.read_bytes())
+    cell.first(Region).physical += PAGE_SIZE
+    cell.records.append(Irqs(first=100, count=4))
+    path.write_bytes(cell.encode())
+"""
+
+import struct
+import zlib
+from dataclasses import astuple, dataclass, field
+from enum import IntEnum, IntFlag
+from typing import ClassVar, TypeVar
+
+MAGIC = b"BULKHEAD"
+FORMAT_VERSION = 1
+
+PAGE_SIZE = 4096
+NAME_SIZE = 32
+MAX_RECORDS_SIZE = 4096
+MAX_NOTES_SIZE = 0x100000
+MAX_CPUS = 64
+MAX_CELLS = 65
+MAX_RAM_BANKS = 16
+MAX_RESERVATIONS = 4
+MAX_REDISTRIBUTOR_REGIONS = 8
+MAX_REGIONS = 32
+MAX_CLAIMS = 256
+MAX_REGION_SIZE = 0x4000000000
+MAX_ADDRESS_BITS = 48
+FIRST_SPI = 32
+IRQ_LIMIT = 1020
+MIN_HYPERVISOR_SIZE = 0x100000
+MAX_HYPERVISOR_SIZE = 0x4000000
+CONSOLE_SIZE = 0x10000
+MAX_TABLES_SIZE = 0x1000000
+GICD_SIZE = 0x10000
+GICR_SIZE = 0x20000
+GICC_SIZE = 0x2000
+
+HEADER = struct.Struct("<8s6I32s")
+ITEM = struct.Struct("<II")
+_CRC_START = 16
+
+
+class Kind(IntEnum):
+    SYSTEM = 1
+    CELL = 2
+
+
+class Delivery(IntEnum):
+    VIRTUAL = 0
+    DIRECT = 1
+
+
+class RegionFlag(IntFlag):
+    READ = 0x01
+    WRITE = 0x02
+    EXECUTE = 0x04
+    DEVICE = 0x08
+    SHARED = 0x10
+
+
+class NoteType(IntEnum):
+    DEVICE_TREE = 1
+    IMAGE = 2
+    BOOT_ARGUMENTS = 3
+    BOARD = 4
+    DEVICE = 5
+
+
+class DescriptorError(ValueError):
+    """The bytes are not a whole descriptor of a known version."""
+
+
+@dataclass
+class Record:
+    """A subclass's fields are those of its C structure, in order; LAYOUT gives their widths."""
+
+    TYPE: ClassVar[int]
+    LAYOUT: ClassVar[str]
+
+    def encode(self) -> bytes:
+        return _item(self.TYPE, struct.pack("<" + self.LAYOUT, *astuple(self)))
+
+
+@dataclass
+class Cpu(Record):
+    TYPE, LAYOUT = 1, "QII"
+    mpidr: int
+    index: int
+    reserved: int = 0
+
+
+@dataclass
+class Ram(Record):
+    TYPE, LAYOUT = 2, "QQ"
+    base: int
+    size: int
+
+
+@dataclass
+class Reservation(Record):
+    TYPE, LAYOUT = 3, "QQ"
+    base: int
+    size: int
+
+
+@dataclass
+class Hypervisor(Record):
+    TYPE, LAYOUT = 4, "QQQII"
+    base: int
+    size: int
+    reserved: int = 0
+    address_bits: int = 40
+    reserved2: int = 0
+
+
+@dataclass
+class Gic(Record):
+    TYPE, LAYOUT = 5, "IIIIQQQQQQQQ"
+    version: int
+    maintenance_irq: int
+    el2_timer_irq: int
+    reserved: int = 0
+    distributor: int = 0
+    distributor_size: int = 0
+    cpu_interface: int = 0
+    cpu_interface_size: int = 0
+    virtual_control: int = 0
+    virtual_control_size: int = 0
+    virtual_interface: int = 0
+    virtual_interface_size: int = 0
+
+
+@dataclass
+class Redistributors(Record):
+    TYPE, LAYOUT = 6, "QQQ"
+    base: int
+    size: int
+    stride: int = 0
+
+
+@dataclass
+class DebugUart(Record):
+    TYPE, LAYOUT = 7, "QQIIII"
+    data: int
+    status: int
+    mask: int
+    ready: int
+    width: int
+    reserved: int = 0
+
+
+@dataclass
+class Region(Record):
+    TYPE, LAYOUT = 8, "QQQII"
+    guest: int
+    physical: int
+    size: int
+    flags: int
+    reserved: int = 0
+
+
+@dataclass
+class Donation(Record):
+    TYPE, LAYOUT = 9, "QQQ"
+    physical: int
+    size: int
+    tables_size: int
+
+
+@dataclass
+class CellGic(Record):
+    TYPE, LAYOUT = 10, "IIQQ"
+    version: int
+    delivery: int
+    distributor: int
+    per_cpu: int
+
+
+@dataclass
+class Irqs(Record):
+    TYPE, LAYOUT = 11, "II"
+    first: int
+    count: int
+
+
+@dataclass
+class Uart(Record):
+    TYPE, LAYOUT = 12, "QII"
+    guest: int
+    irq: int
+    reserved: int = 0
+
+
+RECORD_TYPES: dict[int, type[Record]] = {kind.TYPE: kind for kind in Record.__subclasses__()}
+
+
+@dataclass
+class Item:
+    """A note, or a record of an unknown type or size, as its bytes."""
+
+    type: int
+    content: bytes
+
+    def encode(self) -> bytes:
+        return _item(self.type, self.content)
+
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass
+class Descriptor:
+    kind: int
+    name: str
+    records: list[Record | Item] = field(default_factory=list)
+    notes: list[Item] = field(default_factory=list)
+    version: int = FORMAT_VERSION
+
+    def all(self, kind: type[R]) -> list[R]:
+        return [record for record in self.records if isinstance(record, kind)]
+
+    def first(self, kind: type[R]) -> R:
+        return self.all(kind)[0]
+
+    def notes_of(self, kind: NoteType) -> list[bytes]:
+        return [note.content for note in self.notes if note.type == kind]
+
+    def texts(self, kind: NoteType) -> list[str]:
+        return [content.decode(errors="replace") for content in self.notes_of(kind)]
+
+    def encode(self) -> bytes:
+        records = b"".join(record.encode() for record in self.records)
+        notes = b"".join(note.encode() for note in self.notes)
+        sizes = HEADER.size + len(records), len(notes)
+        tail = self.kind, *sizes, zlib.crc32(notes), self.name.encode("latin-1")
+        crc = zlib.crc32(HEADER.pack(MAGIC, self.version, 0, *tail)[_CRC_START:] + records)
+        return HEADER.pack(MAGIC, self.version, crc, *tail) + records + notes
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Descriptor":
+        if not data.startswith(MAGIC):
+            raise DescriptorError("it is not a Bulkhead descriptor")
+        if len(data) < HEADER.size:
+            raise DescriptorError("it is cut short within its header")
+        _, version, crc, kind, size, notes_size, notes_crc, name = HEADER.unpack_from(data)
+        if version != FORMAT_VERSION:
+            raise DescriptorError(
+                f"it has format version {version}, and this program knows only {FORMAT_VERSION}"
+            )
+        if len(data) < size + notes_size:
+            raise DescriptorError(f"it is cut short: {len(data)} bytes of {size + notes_size}")
+        notes = data[size : size + notes_size]
+        if zlib.crc32(data[_CRC_START:size]) != crc or zlib.crc32(notes) != notes_crc:
+            raise DescriptorError("it is damaged: its checksum is wrong")
+        records = [_record(item) for item in _items(data[HEADER.size : size])]
+        return cls(kind, name.rstrip(b"\0").decode("latin-1"), records, _items(notes), version)
+
+
+def _item(kind: int, content: bytes) -> bytes:
+    return ITEM.pack(kind, ITEM.size + len(content)) + content + bytes(-len(content) % 8)
+
+
+def _items(data: bytes) -> list[Item]:
+    items = []
+    offset = 0
+    while offset < len(data):
+        kind, size = ITEM.unpack(data[offset : offset + ITEM.size].ljust(ITEM.size, b"\0"))
+        if size < ITEM.size or offset + size > len(data):
+            raise DescriptorError(f"it is damaged: an item of type {kind} has a size of {size}")
+        items.append(Item(kind, data[offset + ITEM.size : offset + size]))
+        offset += size + -size % 8
+    return items
+
+
+def _record(item: Item) -> Record | Item:
+    kind = RECORD_TYPES.get(item.type)
+    if kind is None or struct.calcsize("<" + kind.LAYOUT) != len(item.content):
+        return item
+    return kind(*struct.unpack("<" + kind.LAYOUT, item.content))

@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The board's interrupt controller, and the private interrupts wired to it."""
+
+from dataclasses import dataclass
+
+from . import descriptor as abi
+from .devicetree import Node, Tree, join_cells
+from .interrupts import interrupts_of
+from .problems import RefusedError
+from .spans import Span, merge
+
+_GICV2 = (
+    "arm,gic-400",
+    "arm,cortex-a15-gic",
+    "arm,cortex-a7-gic",
+    "arm,cortex-a9-gic",
+    "qcom,msm-qgic2",
+)
+_GICV3 = ("arm,gic-v3",)
+_TIMERS = ("arm,armv8-timer", "arm,armv7-timer")
+_TIMER_NAMES = ("sec-phys", "phys", "virt", "hyp-phys")
+
+# What Arm's Base System Architecture assigns, for trees that leave them out.
+_STANDARD_MAINTENANCE = 25
+_STANDARD_TIMERS = (29, 30, 27, 26)
+
+
+@dataclass
+class Gic:
+    node: Node
+    version: int
+    distributor: Span
+    redistributors: list[Span]
+    stride: int
+    interfaces: list[Span]  # GICC, GICH and GICV on GICv2
+    maintenance_irq: int
+    timer: Node
+    timer_irqs: list[int]  # secure, physical, virtual, EL2
+    pmu_irq: int | None  # if it is a PPI
+    assumptions: list[str]
+
+    @property
+    def frames(self) -> list[Span]:
+        """Every page of it, its ITSs and MSI frames included."""
+        return merge(span.outer_pages() for node in self.node.walk() for span in node.registers())
+
+
+def find_gic(tree: Tree) -> Gic:
+    node = _primary(tree)
+    version = 3 if node.compatible(*_GICV3) else 2
+    frames = node.registers()
+    count = node.cell("#redistributor-regions", 1) if version == 3 else 0
+    if version == 2 and (len(frames) < 4 or not all(frame.size for frame in frames[:4])):
+        raise RefusedError(
+            f"its GICv2 ({node.path}) has no virtualization support: reg lists no GICH and GICV; "
+            "if the chip has them, add them to the device tree"
+        )
+    if version == 3 and not 0 < count < len(frames):
+        raise RefusedError(f"its GICv3 ({node.path}) lists no redistributors; correct its reg")
+    if count > abi.MAX_REDISTRIBUTOR_REGIONS:
+        raise RefusedError(
+            f"its GICv3 has {count} redistributor regions, and Bulkhead supports "
+            f"{abi.MAX_REDISTRIBUTOR_REGIONS}"
+        )
+    assumptions = []
+    maintenance = next(iter(_ppis(tree, node, node)), None)
+    if maintenance is None:
+        maintenance = _STANDARD_MAINTENANCE
+        assumptions.append(f"the GIC has no maintenance interrupt; assuming ID {maintenance}")
+    timer = next((each for each in tree.nodes if each.compatible(*_TIMERS)), Node())
+    pmus = [each for each in tree.nodes if each.enabled and _is_cpu_pmu(each)]
+    return Gic(
+        node=node,
+        version=version,
+        distributor=frames[0],
+        redistributors=frames[1 : 1 + count],
+        stride=join_cells(node.cells("redistributor-stride")[:2]),
+        interfaces=frames[1:4] if version == 2 else [],
+        maintenance_irq=maintenance,
+        timer=timer,
+        timer_irqs=_timer_irqs(tree, node, timer, assumptions),
+        pmu_irq=next((irq for pmu in pmus for irq in _ppis(tree, node, pmu) if irq), None),
+        assumptions=assumptions,
+    )
+
+
+def _primary(tree: Tree) -> Node:
+    gics = [node for node in tree.nodes if node.compatible(*_GICV2, *_GICV3) and node.enabled]
+    if not gics:
+        root_parent = tree.phandles.get(tree.root.cell("interrupt-parent"))
+        others = [root_parent, *(node for node in tree.nodes if "interrupt-controller" in node)]
+        other = next((node.string("compatible") for node in others if node), "")
+        raise RefusedError(
+            f"it has no GICv2 or GICv3{other and f' (its interrupt controller is {other})'}, and "
+            "Bulkhead needs one; check that this is the whole tree of an Arm64 board"
+        )
+    timers = [node for node in tree.nodes if node.compatible(*_TIMERS)]
+    wired = [gic for gic in gics if any(any(_ppis(tree, gic, timer)) for timer in timers)]
+    return (wired or gics)[0]
+
+
+def _ppis(tree: Tree, gic: Node, node: Node) -> list[int | None]:
+    ids = [interrupt.gic_id(gic) for interrupt in interrupts_of(tree, node)]
+    return [irq if irq and irq < abi.FIRST_SPI else None for irq in ids]
+
+
+def _is_cpu_pmu(node: Node) -> bool:
+    name = node.string("compatible")
+    on_cpu = "reg" not in node and name.endswith("-pmu") and "dsu" not in name
+    return on_cpu or name == "arm,armv8-pmuv3"
+
+
+def _timer_irqs(tree: Tree, gic: Node, timer: Node, assumptions: list[str]) -> list[int]:
+    names = timer.strings("interrupt-names") or _TIMER_NAMES
+    given = dict(zip(names, _ppis(tree, gic, timer), strict=False))
+    irqs = []
+    for name, standard in zip(_TIMER_NAMES, _STANDARD_TIMERS, strict=True):
+        irqs.append(given.get(name) or standard)
+        if not given.get(name) and name != "sec-phys":
+            assumptions.append(f"the timer has no {name} interrupt; assuming ID {standard}")
+    return irqs

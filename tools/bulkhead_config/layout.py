@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""A cell's own address map: QEMU's virt board, moved aside where something else must lie."""
+
+from . import descriptor as abi
+from .board import Board
+from .model import Cell
+from .problems import Place, Report
+from .spans import BLOCK, GIB, KIB, Span, round_up
+
+VIRT_RAM = 0x40000000
+VIRT_GICD = 0x08000000
+VIRT_GICC = 0x08010000
+VIRT_GICR = 0x080A0000
+VIRT_UART = 0x09000000
+_FRAME = 64 * KIB
+_LEAST_ADDRESS_BITS = 40  # what every Armv8-A core in use has
+
+
+class Layout:
+    def __init__(self, cell: Cell, board: Board, report: Report) -> None:
+        self.cell, self.board, self.report = cell, board, report
+        self.limit = 1 << max(board.address_bits, _LEAST_ADDRESS_BITS)
+        self.taken: list[tuple[Span, str]] = []
+        self.uart: int | None = None
+
+    def _fix(self, span: Span, place: Place) -> None:
+        for other, owner in self.taken:
+            if other.overlaps(span):
+                self.report.error(
+                    place,
+                    f"guest addresses {span} overlap {owner} at {other}; move one of them",
+                )
+        if span.end > self.limit:
+            self.report.error(
+                place,
+                f"guest addresses {span} are out of the CPU's reach; stay below {self.limit:#x}",
+            )
+        self.taken.append((span, place.cite()))
+
+    def _near(self, wanted: Span, step: int, what: str, announce: bool = True) -> Span:
+        span = wanted
+        for other, _ in sorted(self.taken):
+            if other.overlaps(span):
+                span = Span(span.base + round_up(other.end - span.base, step), span.size)
+        place = self.cell.spec.table.place()
+        if span.end > self.limit:
+            self.report.error(place, f"the cell's address map has no room for {what}; free some")
+        elif span != wanted and announce:
+            self.report.note(
+                place,
+                f"{what} moves from {wanted.base:#x}, which is taken, to {span.base:#x}; "
+                "the guest must read that from its device tree",
+            )
+        self.taken.append((span, what))
+        return span
+
+    def fix_given(self) -> None:
+        """Before physical memory is placed, so that it can be aligned with the guest's."""
+        cell, spec = self.cell, self.cell.spec
+        for mapping in cell.mappings:
+            if mapping.guest is not None:
+                self._fix(mapping.guest_span, mapping.place)
+        if spec.uart and spec.uart_address is not None:
+            self.uart = spec.uart_address
+            self._fix(Span(self.uart, abi.PAGE_SIZE), spec.table.place("uart_address"))
+        if cell.ram.guest is None and not spec.board_layout:
+            cell.ram.guest = self._near(Span(VIRT_RAM, cell.ram.size), GIB, "its RAM").base
+
+    def place_rest(self) -> None:
+        cell = self.cell
+        for mapping in cell.mappings:
+            if mapping.guest is None and mapping.physical is not None and cell.spec.board_layout:
+                mapping.guest = mapping.physical
+                self._fix(mapping.guest_span, mapping.place)
+        self._place_gic()
+        if cell.spec.uart and self.uart is None:
+            self.uart = self._near(Span(VIRT_UART, abi.PAGE_SIZE), _FRAME, "its UART").base
+        for mapping in cell.mappings:
+            if mapping.guest is None:
+                base = round_up(cell.ram.guest_span.end, BLOCK) + BLOCK
+                wanted = Span(base + mapping.physical_span.base % BLOCK, mapping.size)
+                mapping.guest = self._near(wanted, BLOCK, mapping.place.cite(), False).base
+
+    def _place_gic(self) -> None:
+        cell, gic = self.cell, self.board.gic
+        size = abi.GICR_SIZE * len(cell.spec.cpus) if gic.version == 3 else abi.GICC_SIZE
+        bases = [VIRT_GICD, VIRT_GICR if gic.version == 3 else VIRT_GICC]
+        if cell.spec.board_layout:
+            real = [gic.distributor.base, (gic.redistributors or gic.interfaces)[0].base]
+            if any(base % _FRAME for base in real):
+                self.report.warn(
+                    cell.spec.table.place("layout"),
+                    "the board's GIC is not aligned to 64 KiB, as a cell's must be, so the cell "
+                    f"finds it at {VIRT_GICD:#x}; the guest must read that from its device tree",
+                )
+            else:
+                bases = real
+        cell.distributor = self._near(Span(bases[0], abi.GICD_SIZE), _FRAME, "its GIC distributor")
+        what = "its GIC redistributor" if gic.version == 3 else "its GIC CPU interface"
+        cell.per_cpu = self._near(Span(bases[1], size), _FRAME, what)

@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Gives each CPU, interrupt and page of registers one owner."""
+
+from . import descriptor as abi
+from .model import Cell, Mapping, System
+from .problems import Place, RefusedError, Report, listed
+from .spans import Span, format_numbers
+
+_VIRT_UART_IRQ = 33
+
+
+def check_cpus(system: System, report: Report) -> None:
+    count = len(system.board.cpus)
+    free = set(range(count)) - {cpu for cell in system.cells for cpu in cell.spec.cpus}
+    # One of the free ones has to stay with Linux.
+    remedy = f"free CPUs: {format_numbers(sorted(free)[1:])}"
+    owners: dict[int, Cell] = {}
+    for cell in system.cells:
+        place = cell.spec.table.place("cpus")
+        absent = [cpu for cpu in cell.spec.cpus if cpu >= count]
+        if absent:
+            report.error(
+                place,
+                f"the board has no CPU {format_numbers(absent)}, only 0-{count - 1}; {remedy}",
+            )
+        for cpu in cell.spec.cpus:
+            owner = owners.setdefault(cpu, cell)
+            if owner is not cell and cpu < count:
+                line = owner.spec.table.place("cpus").line
+                other = f"cells.{owner.spec.name} (line {line})"
+                report.error(place, f"CPU {cpu} also belongs to {other}; {remedy}")
+    if not free:
+        report.error(
+            owners[0].spec.table.place("cpus"),
+            "the cells take every CPU, and Linux needs one; leave CPU 0 to it",
+        )
+
+
+class IrqOwners:
+    """Takes cells in the file's order, so that a later one never changes an earlier one's spare."""
+
+    def __init__(self, system: System, report: Report) -> None:
+        self.system, self.report = system, report
+        self.owners: dict[int, str] = {}
+        spec = system.spec.hypervisor
+        self.spare = system.board.spare_irqs if spec.spare_irqs is None else spec.spare_irqs
+        _warn_of_root_irqs(system, spec.spare_irqs or [], spec.table.place("spare_irqs"), report)
+
+    def assign(self, cell: Cell, uart_address: int | None) -> None:
+        spec, table = cell.spec, cell.spec.table
+        raw = [irq for irq in spec.irqs if irq not in cell.irqs]
+        _warn_of_root_irqs(self.system, raw, table.place("irqs"), self.report)
+        cell.irqs |= dict.fromkeys(raw, table.place("irqs"))
+        if uart_address is not None:
+            with self.report.at(table.place("uart_irq" if spec.uart_irq else "interrupts")):
+                irq = _uart_irq(cell, [irq for irq in self.spare if irq not in self.owners])
+                cell.uart = abi.Uart(uart_address, irq)
+                if spec.direct:
+                    cell.irqs[irq] = table.place("uart_irq")
+                if spec.direct and spec.uart_irq:
+                    _warn_of_root_irqs(self.system, [irq], table.place("uart_irq"), self.report)
+        _claim_irqs(cell, self.owners, self.report)
+
+
+def _claim_irqs(cell: Cell, owners: dict[int, str], report: Report) -> None:
+    clashes: dict[tuple[Place, str], list[int]] = {}
+    for irq, place in cell.irqs.items():
+        if irq in owners:
+            clashes.setdefault((place, owners[irq]), []).append(irq)
+        automatic = cell.uart and irq == cell.uart.irq and not cell.spec.uart_irq
+        uart = f"the UART of {cell.spec.table.place().cite()}, whose uart_irq can name another"
+        owners.setdefault(irq, uart if automatic else place.cite())
+    for (place, owner), irqs in clashes.items():
+        report.error(
+            place,
+            f"interrupt {format_numbers(irqs)} also belongs to {owner}; "
+            "an interrupt has one owner, so take it from one of them",
+        )
+
+
+def _uart_irq(cell: Cell, spare: list[int]) -> int:
+    if cell.spec.uart_irq in cell.irqs:
+        raise RefusedError(
+            f"interrupt {cell.spec.uart_irq} is also lent by "
+            f"{cell.irqs[cell.spec.uart_irq].cite()}; the UART needs one of its own"
+        )
+    if cell.spec.uart_irq:
+        return cell.spec.uart_irq
+    for irq in spare if cell.spec.direct else range(_VIRT_UART_IRQ, abi.IRQ_LIMIT):
+        if irq not in cell.irqs:
+            return irq
+    raise RefusedError(
+        "no spare interrupt is left for the cell's UART; name one that no device uses with "
+        "uart_irq, or several with spare_irqs under [hypervisor]"
+    )
+
+
+def _warn_of_root_irqs(system: System, irqs: list[int], place: Place, report: Report) -> None:
+    users = {irq: [n for n in system.board.spi_users.get(irq, []) if n.enabled] for irq in irqs}
+    used = [irq for irq in irqs if users[irq]]
+    if used:
+        names = listed(node.path for irq in used for node in users[irq])
+        report.warn(
+            place,
+            f"interrupt {format_numbers(used)} is wired to {names}; the cell cannot be created "
+            "while Linux uses it",
+        )
+
+
+def check_registers(system: System, report: Report) -> None:
+    seen: list[tuple[Cell, Mapping]] = []
+    for cell in system.cells:
+        for mapping in cell.mappings:
+            if mapping.physical is not None and (mapping.device or mapping.shared):
+                with report.at(mapping.place):
+                    if mapping.device:
+                        _check_not_reserved(system, mapping.physical_span)
+                    _check_unclaimed(cell, mapping, seen)
+                seen.append((cell, mapping))
+
+
+def _check_not_reserved(system: System, span: Span) -> None:
+    for bank in system.board.ram:
+        if bank.overlaps(span):
+            raise RefusedError(f"the registers at {span} overlap RAM ({bank}); check the address")
+    for frame in system.board.gic.frames:
+        if frame.overlaps(span):
+            raise RefusedError(
+                f"{span} overlaps the GIC ({frame}), which the hypervisor keeps; every cell "
+                "already has a GIC of its own"
+            )
+    if span.end > 1 << max(system.board.address_bits, 40):
+        raise RefusedError(f"{span} lies beyond the board's addresses; check the address")
+    if system.debug_uart and span.contains(Span(system.debug_uart.data, 1)):
+        other = system.spec.hypervisor.table.place("debug_uart").cite()
+        raise RefusedError(f"{span} holds the UART of {other}; use another UART for one of them")
+
+
+def _check_unclaimed(cell: Cell, mapping: Mapping, seen: list[tuple[Cell, Mapping]]) -> None:
+    span = mapping.physical_span
+    for owner, other in seen:
+        if not other.physical_span.overlaps(span):
+            continue
+        if owner is cell:
+            raise RefusedError(f"{span} is already mapped by {other.place.cite()}; map it once")
+        if mapping.device and not (mapping.shared and other.shared):
+            raise RefusedError(
+                f"the registers at {span} also belong to {other.place.cite()}; give them to one "
+                "cell, or share them in both"
+            )

@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""From a system file to a checked system, step by step."""
+
+from pathlib import Path
+
+from . import descriptor as abi
+from . import emit, ownership, uarts
+from .board import Board, read_board
+from .celltree import cell_tree
+from .devicetree import Tree, load_tree
+from .image import read_image
+from .layout import Layout
+from .memory import Placer
+from .model import Cell, Mapping, System
+from .problems import Place, RefusedError, Report
+from .reservation import check_reservation
+from .source import read_source
+from .spans import Span, format_size
+from .spec import CellSpec, RegionSpec, SystemSpec, read_spec
+
+_RWX = abi.RegionFlag.READ | abi.RegionFlag.WRITE | abi.RegionFlag.EXECUTE
+
+
+def load_board(path: Path, ram: list[Span] | None = None, boot_cpu: int | None = None) -> Board:
+    tree = load_tree(path)
+    try:
+        return read_board(tree, ram, boot_cpu)
+    except RefusedError as refusal:
+        raise RefusedError(f"{path}: {refusal}") from None
+
+
+def plan_file(
+    path: Path, report: Report, board: Path | None = None, ram: list[Span] | None = None
+) -> System | None:
+    """None if the report has errors."""
+    source = read_source(path, report)
+    if source is None:
+        return None
+    spec = read_spec(source, report)
+    place = Place(str(path)) if board or not spec.board else spec.table.place("board")
+    facts = None
+    with report.at(place):
+        board = board or spec.board
+        if board is None:
+            raise RefusedError('no board is named; add board = "FILE.dtb", or give --board')
+        facts = load_board(board, ram or spec.ram, spec.boot_cpu)
+    if facts is None:
+        return None
+    for assumption in facts.gic.assumptions:
+        report.warn(place, f"in {board}, {assumption}")
+    system = plan(spec, facts, report)
+    return None if report.failed else system
+
+
+def plan(spec: SystemSpec, board: Board, report: Report) -> System:
+    system = System(spec, board, [_cell(each, board, report) for each in spec.cells])
+    with report.at(spec.hypervisor.table.place("debug_uart")):
+        system.debug_uart = _debug_uart(system)
+    ownership.check_cpus(system, report)
+    if not _within_limits(system, report):
+        return system
+    _place(system, report)
+    ownership.check_registers(system, report)
+    for cell in system.cells:
+        _check_cell(system, cell, report)
+    return system
+
+
+def _cell(spec: CellSpec, board: Board, report: Report) -> Cell:
+    size = spec.memory or abi.PAGE_SIZE
+    cell = Cell(spec, [Mapping(spec.table.place("memory"), size, _RWX)])
+    cell.ram.guest, cell.ram.physical = spec.guest_address, spec.address
+    for region in spec.regions:
+        with report.at(region.table.place()):
+            cell.mappings.append(_mapping(region, board))
+    if spec.image:
+        with report.at(spec.table.place("image")):
+            cell.image = read_image(spec.image)
+    return cell
+
+
+def _mapping(region: RegionSpec, board: Board) -> Mapping:
+    span = Span(region.physical or 0, region.size)
+    outside = region.physical is not None and not any(span.overlaps(bank) for bank in board.ram)
+    device = outside if region.device is None else region.device
+    if device and region.physical is None:
+        raise RefusedError("registers cannot be placed automatically; add physical = ADDRESS")
+    if device and abi.RegionFlag.EXECUTE in region.access:
+        raise RefusedError(f'{span} is not RAM, so it cannot be executed; set access = "rw" or "r"')
+    flags = region.access
+    flags |= abi.RegionFlag.DEVICE if device else 0
+    flags |= abi.RegionFlag.SHARED if region.shared else 0
+    guest = region.physical if region.guest is None else region.guest
+    place = region.table.place()
+    return Mapping(place, region.size, flags, guest, region.physical, region.name, extra=True)
+
+
+def _debug_uart(system: System) -> abi.DebugUart | None:
+    wanted, board = system.spec.hypervisor.debug_uart, system.board
+    if wanted is False:
+        return None
+    if isinstance(wanted, abi.DebugUart):
+        uart = uarts.checked(wanted)
+    else:
+        node = board.find(wanted) if isinstance(wanted, str) else board.console
+        if node is None:
+            raise RefusedError("the board's tree names no console; give the UART's name or path")
+        uart = uarts.debug_uart(node)
+    page = Span(uart.data, 1).outer_pages()
+    if page.end > 1 << board.address_bits or any(
+        page.overlaps(span) for span in board.ram + board.gic.frames
+    ):
+        raise RefusedError(f"there can be no UART at {uart.data:#x} on this board; check it")
+    return uart
+
+
+def _within_limits(system: System, report: Report) -> bool:
+    claims = 0
+    for cell in system.cells:
+        claims += len(cell.mappings) + 1
+        place = cell.spec.table.place()
+        for mapping in cell.mappings:
+            if mapping.size > abi.MAX_REGION_SIZE:
+                limit = format_size(abi.MAX_REGION_SIZE)
+                report.error(mapping.place, f"a region is at most {limit}; make it smaller")
+        if len(cell.mappings) > abi.MAX_REGIONS:
+            report.error(
+                place,
+                f"its RAM, regions and devices make {len(cell.mappings)} regions; keep to "
+                f"{abi.MAX_REGIONS}, for example by joining neighbours",
+            )
+        if claims > abi.MAX_CLAIMS:
+            report.error(
+                place,
+                f"with this cell the system has {claims} regions, counting each cell's RAM and "
+                f"image store; keep to {abi.MAX_CLAIMS}",
+            )
+            return False
+    return True
+
+
+def _place(system: System, report: Report) -> None:
+    placer = Placer(system, report)
+    placer.place_hypervisor()
+    irqs = ownership.IrqOwners(system, report)
+    for cell in system.cells:
+        layout = Layout(cell, system.board, report)
+        layout.fix_given()
+        placer.place_pinned(cell)
+        placer.place_automatic(cell)
+        layout.place_rest()
+        irqs.assign(cell, layout.uart)
+        cell.tree = Tree(cell_tree(cell, system.board)).flatten()
+        if cell.ram.physical is not None:
+            placer.place_donation(cell)
+    placer.reserve()
+    if system.reservations:
+        check_reservation(system, report)
+
+
+def _check_cell(system: System, cell: Cell, report: Report) -> None:
+    table = cell.spec.table
+    if cell.image and cell.spec.memory:
+        private = [m.guest_span for m in cell.mappings if not m.device and not m.shared]
+        with report.at(table.place("image")):
+            cell.image.check_fit(cell.ram.guest_span, private, len(cell.tree))
+    if cell.spec.direct:
+        report.note(
+            table.place("interrupts"),
+            "a direct cell writes the GIC's end-of-interrupt register unfiltered, and so could "
+            "end another cell's interrupt; without SDEI firmware, stopping it is not guaranteed "
+            'either. Use "virtual" for code that you do not trust',
+        )
+    if not report.failed:
+        with report.at(table.place()):
+            emit.check_size(emit.cell_descriptor(system, cell))
