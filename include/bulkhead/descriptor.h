@@ -79,6 +79,7 @@ enum bulkhead_record_type {
 	BULKHEAD_RECORD_CELL_GIC = 10, /* one */
 	BULKHEAD_RECORD_IRQS = 11, /* any number */
 	BULKHEAD_RECORD_UART = 12, /* optional */
+	BULKHEAD_RECORD_MAILBOX = 13, /* optional */
 };
 
 /*
@@ -233,6 +234,24 @@ struct bulkhead_uart_record {
 	uint32_t reserved;
 };
 
+enum bulkhead_abi {
+	BULKHEAD_ABI_NATIVE = 0,
+	/* Adds Jailhouse's debug-console hypercall, and starts the cell at `reset_address`. */
+	BULKHEAD_ABI_JAILHOUSE = 1,
+};
+
+/*
+ * Where in its private RAM the cell keeps a struct bulkhead_mailbox: see
+ * mailbox.h. What the mailbox means, and how long to wait, is up to the driver.
+ */
+struct bulkhead_mailbox_record {
+	struct bulkhead_item item;
+	uint64_t guest; /* page-aligned */
+	uint32_t abi;
+	uint32_t timeout_ms; /* for the answer to a message; 0 for a cell that is never asked */
+	uint64_t reset_address; /* zero in a native cell */
+};
+
 /* A note's content follows its item header. Text is UTF-8, without a NUL. */
 enum bulkhead_note_type {
 	/* Cell: its flattened device tree, with a /chosen node. */
@@ -245,6 +264,8 @@ enum bulkhead_note_type {
 	BULKHEAD_NOTE_BOARD = 4,
 	/* Cell, one for each lent device: its path in the board's device tree. */
 	BULKHEAD_NOTE_DEVICE = 5,
+	/* Cell, any number: a 64-bit guest address, then bytes that every load puts there. */
+	BULKHEAD_NOTE_PRELOAD = 6,
 };
 
 #endif

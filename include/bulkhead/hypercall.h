@@ -67,6 +67,11 @@ enum bulkhead_hypercall {
 	BULKHEAD_HC_DISABLE = 15,
 	/* (): then on every online CPU; see boot.h */
 	BULKHEAD_HC_LEAVE = 16,
+	/*
+	 * (cell, message) -> its mailbox's reply and state. A message other than 0
+	 * is posted first. The cell is running and has a MAILBOX record.
+	 */
+	BULKHEAD_HC_CELL_MESSAGE = 17,
 };
 
 enum bulkhead_progress {
