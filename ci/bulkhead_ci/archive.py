@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Debian's archive, reached through an apt state of our own: the host's is left as it is."""
+
+import os
+import platform
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from .workspace import CACHE, SetupError, announce, capture, locked
+
+RELEASE = "bookworm"
+BACKPORTS = f"{RELEASE}-backports"
+SOURCE_RELEASE = "trixie"
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+INDEX_LIFETIME_SECONDS = 3600
+STATE = CACHE / "apt"
+
+
+def host_architecture() -> str:
+    machine = platform.machine()
+    return {"x86_64": "amd64", "aarch64": "arm64"}.get(machine, machine)
+
+
+def _host_mirrors() -> dict[str, str]:
+    """Maps the labels "Debian" and "Debian-Security" to the mirrors that the host uses."""
+    listing = capture("apt-get", "indextargets", "--format", "$(LABEL)|$(REPO_URI)")
+    mirrors = dict(line.split("|", 1) for line in reversed(listing.splitlines()))
+    # A host that has never fetched its indexes knows its sources only by their suites.
+    codename = platform.freedesktop_os_release().get("VERSION_CODENAME", RELEASE)
+    labels = {codename: "Debian", f"{codename}-security": "Debian-Security"}
+    listing = capture(
+        "apt-get", "indextargets", "--no-release-info", "--format", "$(RELEASE)|$(REPO_URI)"
+    )
+    for line in listing.splitlines():
+        suite, uri = line.split("|", 1)
+        if suite in labels and platform.freedesktop_os_release()["ID"] == "debian":
+            mirrors.setdefault(labels[suite], uri)
+    return mirrors
+
+
+def _sources() -> str:
+    if not (shutil.which("apt-get") and shutil.which("dpkg-deb") and KEYRING.exists()):
+        raise SetupError(
+            "the kernels and QEMU come from Debian's archive; "
+            "install apt, dpkg and debian-archive-keyring to reach it"
+        )
+    mirrors = _host_mirrors()
+    main = os.environ.get("DEBIAN_MIRROR") or mirrors.get("Debian")
+    security = os.environ.get("DEBIAN_SECURITY_MIRROR") or mirrors.get("Debian-Security")
+    if not main or not security:
+        raise SetupError(
+            "this host's apt sources lack Debian's main or security archive; "
+            "set DEBIAN_MIRROR and DEBIAN_SECURITY_MIRROR to their addresses"
+        )
+    signed = f"signed-by={KEYRING}"
+    return (
+        f"deb [{signed}] {main} {RELEASE} main\n"
+        f"deb [{signed}] {security} {RELEASE}-security main\n"
+        f"deb [{signed} arch={host_architecture()}] {main} {BACKPORTS} main\n"
+        f"deb-src [{signed}] {main} {SOURCE_RELEASE} main\n"
+    )
+
+
+def _configuration() -> str:
+    # It is read after the host's, whose proxies and credentials therefore still apply.
+    return f"""
+        #clear APT::Architectures;
+        #clear APT::Update::Pre-Invoke;
+        #clear APT::Update::Post-Invoke;
+        #clear APT::Update::Post-Invoke-Success;
+        #clear APT::Default-Release;
+        #clear Acquire::IndexTargets::deb;
+        Acquire::IndexTargets::deb::Packages {{
+            MetaKey "$(COMPONENT)/binary-$(ARCHITECTURE)/Packages";
+            ShortDescription "Packages";
+            Description "$(RELEASE) $(ARCHITECTURE) Packages";
+            Optional "false";
+        }};
+        Acquire::GzipIndexes "false";
+        Acquire::Retries "3";
+        APT::Architectures {{ "{host_architecture()}"; "arm64"; }};
+        APT::Sandbox::User "root";
+        Dir::State::lists "{STATE}/lists";
+        Dir::State::status "/dev/null";
+        Dir::Cache "{STATE}";
+        Dir::Cache::pkgcache "pkgcache.bin";
+        Dir::Cache::srcpkgcache "";
+        Dir::Etc::SourceList "{STATE}/sources.list";
+        Dir::Etc::SourceParts "-";
+        Dir::Etc::Preferences "-";
+        Dir::Etc::PreferencesParts "-";
+    """
+
+
+def _apt(program: str, *arguments: str, cwd: Path | None = None) -> str:
+    """Runs apt-get or apt-cache on fresh indexes: old versions vanish from the mirrors."""
+    configuration, stamp = STATE / "apt.conf", STATE / "updated"
+    with locked(CACHE / "locks" / "apt"):
+        if not stamp.exists() or abs(time.time() - stamp.stat().st_mtime) > INDEX_LIFETIME_SECONDS:
+            announce("Fetching Debian's package indexes")
+            (STATE / "lists" / "partial").mkdir(parents=True, exist_ok=True)
+            (STATE / "sources.list").write_text(_sources())
+            configuration.write_text(re.sub(r"(?m)^ {8}", "", _configuration()))
+            capture("apt-get", "-c", configuration, "update", "--error-on=any")
+            stamp.touch()
+        return capture(program, "-c", configuration, *arguments, cwd=cwd)
+
+
+def dependencies(package: str) -> list[str]:
+    """Names what `package` depends on directly, taking the first of any alternatives."""
+    record = _apt("apt-cache", "show", "--no-all-versions", package)
+    match = re.search(r"^Depends: (.*)", record, re.MULTILINE)
+    return [re.split(r"[ :]", item)[0] for item in match[1].split(", ")] if match else []
+
+
+def unpack(packages: Iterable[str], folder: Path) -> None:
+    """Unpacks packages, named NAME[:ARCHITECTURE][/SUITE], without their dependencies."""
+    names = list(packages)
+    announce(f"Fetching {', '.join(names)}")
+    with tempfile.TemporaryDirectory(dir=folder) as downloads:
+        _apt("apt-get", "download", *names, cwd=Path(downloads))
+        for package in sorted(Path(downloads).glob("*.deb")):
+            capture("dpkg-deb", "--extract", package, folder)
+
+
+def unpack_source(package: str, folder: Path) -> None:
+    """Unpacks the upstream part of a source package."""
+    announce(f"Fetching the source of {package}")
+    with tempfile.TemporaryDirectory(dir=folder) as downloads:
+        _apt("apt-get", "source", "--download-only", package, cwd=Path(downloads))
+        (tarball,) = Path(downloads).glob("*.orig.tar.*z")
+        capture("tar", "-xf", tarball, "--strip-components=1", "--no-same-owner", "-C", folder)

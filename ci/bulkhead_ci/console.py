@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Reads the root cell's console: sorts the kernel's lines from the script's, and judges the run."""
+
+import re
+import secrets
+from typing import BinaryIO
+
+# The kernel writes each message whole, but may do so in the middle of a script's line.
+KERNEL_ARGUMENTS = ("console=ttyAMA0", "console_msg_format=syslog", "loglevel=5")
+KERNEL_LINE = re.compile(rb"<\d+>(\[ *\d+\.\d{6}\] .*)\r\n$")
+PANIC = re.compile(rb"Kernel panic - not syncing")
+TROUBLE = re.compile(
+    rb"Kernel panic|Internal error:|Unable to handle kernel|WARNING: (CPU:|at )|BUG[: ]"
+    rb"|SError Interrupt|detected (expedited )?stall|blocked for more than|nobody cared"
+)
+SHUTDOWN = re.compile(rb"\] reboot: (Power down|Restarting system)")
+# Of /proc/sys/kernel/tainted: a bad page, an oops, a warning and a soft lock-up.
+TROUBLE_TAINTS = 1 << 5 | 1 << 7 | 1 << 9 | 1 << 14
+
+
+class Console:
+    def __init__(self, output: BinaryIO, interactive: bool) -> None:
+        self.token = f"qemu-run-{secrets.token_hex(4)}"
+        self.started = False
+        self.status: int | None = None
+        self.trouble: str | None = None
+        self.panicked = False
+        self.shut_down = False
+        self._output = output
+        self._interactive = interactive
+        self._report = re.compile(rf"{self.token} (?:start|end (\d+) (\d+))\r?\n$".encode())
+        self._received = b""  # since the last line feed
+        self._interrupted = b""  # the start of a script's line, which the kernel cut into
+        self._shown = 0  # how much of `_received` an interactive user has seen
+
+    def feed(self, data: bytes) -> None:
+        *lines, self._received = (self._received + data).split(b"\n")
+        for line in lines:
+            self._take_line(line + b"\n")
+            self._shown = 0
+        if self._interactive and self.started:
+            self._show_unfinished_line()
+        self._output.flush()
+
+    def close(self) -> None:
+        if rest := (self._interrupted + self._received)[self._shown :]:
+            self._output.write(rest + b"\n")
+        self._output.flush()
+
+    def _show_unfinished_line(self) -> None:
+        unseen = self._received[self._shown :]
+        # Hold back what may become a report; a lone first letter is more likely the user's.
+        if len(unseen) < 2 or not self.token.encode().startswith(unseen[: len(self.token)]):
+            self._output.write(unseen)
+            self._shown = len(self._received)
+
+    def _take_line(self, line: bytes) -> None:
+        if message := KERNEL_LINE.search(line):
+            self._judge(message[1])
+            if self.status is not None and SHUTDOWN.search(line):
+                return
+            if not self._interactive:
+                self._interrupted += line[: message.start()]
+                self._output.write(message[1] + b"\n")
+                return
+            if self._shown <= message.start():
+                line = line[: message.start()] + line[message.start(1) :]
+        line, self._interrupted = self._interrupted + line, b""
+        if report := self._report.search(line):
+            self._take_report(report)
+            if not report.start():
+                return
+            line = line[: report.start()] + b"\r\n"
+        if self._interactive:
+            self._output.write(line[self._shown :])
+        else:
+            self._output.write(line.rstrip(b"\r\n") + b"\n")
+
+    def _judge(self, message: bytes) -> None:
+        if TROUBLE.search(message) and not self.trouble:
+            self.trouble = message.decode(errors="replace")
+        self.panicked |= bool(PANIC.search(message))
+        self.shut_down |= bool(SHUTDOWN.search(message))
+
+    def _take_report(self, report: re.Match[bytes]) -> None:
+        if report[1] is None:
+            self.started, self.shut_down = True, False
+            return
+        self.status = int(report[1])
+        if int(report[2]) & TROUBLE_TAINTS and not self.trouble:
+            self.trouble = f"its taint flags are {int(report[2]):#x}"

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The emulated machine, as QEMU's command line."""
+
+from dataclasses import dataclass
+
+from . import software
+
+# One instruction is one tick of the counter, whatever the host does.
+ICOUNT_OPTIONS = ("-icount", "shift=0,sleep=off")
+ICOUNT_CPU_PROPERTY = "cntfrq=1000000000"
+# With a thread for each of many CPUs, Linux locks up on a small host.
+MOST_THREADED_CPUS = 8
+
+
+@dataclass(frozen=True)
+class Machine:
+    gic: int = 3
+    cpu: str = "cortex-a53"
+    smp: int = 4
+    icount: bool = False
+    el2: bool = True
+    memory: str = "2G"
+    # These come last, so they override the rest.
+    options: tuple[str, ...] = ()
+
+    def command(self, *boot: str) -> list[str]:
+        """`boot` holds the options that say what the machine runs."""
+        board = f"virt,gic-version={self.gic},virtualization={'on' if self.el2 else 'off'}"
+        command = [str(software.qemu()), "-nodefaults", "-display", "none", "-nic", "none"]
+        command += ["-machine", board, "-smp", str(self.smp), "-m", self.memory]
+        command += ["-action", "reboot=shutdown", "-cpu", self._cpu_model()]
+        if self.icount:
+            command += ICOUNT_OPTIONS
+        elif self.smp > MOST_THREADED_CPUS and "-accel" not in self.options:
+            command += ["-accel", "tcg,thread=single"]
+        return [*command, *boot, *self.options]
+
+    def _cpu_model(self) -> str:
+        return f"{self.cpu},{ICOUNT_CPU_PROPERTY}" if self.icount else self.cpu

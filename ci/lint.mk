@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: BSD-2-Clause
+# Checks of the whole tree. Each part adds its own C analysis to LINT_TARGETS.
+
+LINT_FOLDERS := $(wildcard .ci bench ci driver hypervisor include inmates tests tools)
+LINT_C = $(shell find $(LINT_FOLDERS) -name '*.[ch]')
+LINT_SHELL = $(shell grep -rlE '^(.!/bin/(ba|busybox )?sh|. shellcheck shell=)' \
+	--exclude='*.py' --exclude='*.pyc' $(LINT_FOLDERS))
+LINT_TYPED = $(shell find $(filter bench ci tools,$(LINT_FOLDERS)) -name '*.py')
+
+.PHONY: lint lint-python lint-layout lint-shell format
+
+lint: lint-python lint-layout lint-shell $(LINT_TARGETS)
+
+lint-python: venv
+	$(VENV)/bin/ruff check --quiet
+	$(VENV)/bin/ruff format --quiet --diff
+	$(VENV)/bin/mypy --cache-dir $(BUILD)/mypy --no-error-summary $(LINT_TYPED)
+
+lint-layout:
+	@echo clang-format --dry-run
+	@clang-format --dry-run --Werror $(LINT_C)
+
+lint-shell:
+	shellcheck $(LINT_SHELL)
+
+format: venv
+	$(VENV)/bin/ruff format --quiet
+	@clang-format -i $(LINT_C)

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: BSD-2-Clause
+# The kernel module. Kbuild writes beside its sources, so it is given a tree of links to them.
+
+MODULE_IMAGE := $(BUILD)/hypervisor/bulkhead.bin
+MODULE_INPUTS := Kbuild $(wildcard driver/*.[chS] include/bulkhead/*.h) $(MODULE_IMAGE)
+
+# $(call module_kbuild,FOLDER,KERNEL TREE,MORE ARGUMENTS)
+define module_kbuild
+	@mkdir -p $1/driver
+	@find $1 -type l -delete
+	@ln -s $(CURDIR)/Kbuild $(CURDIR)/include $1/
+	@ln -s $(abspath $(wildcard driver/*.[chS])) $1/driver/
+	+tree=$2 && $(MAKE) --no-print-directory -C "$$tree" M=$(abspath $1) ARCH=arm64 \
+		CROSS_COMPILE=$(CROSS_COMPILE) BULKHEAD_IMAGE=$(abspath $(MODULE_IMAGE)) $3 modules
+endef
+
+# Debian's headers name one version of the compiler, and would want pahole for BTF.
+MODULE_DEBIAN_FLAGS := CC=$(CROSS_COMPILE)gcc CONFIG_DEBUG_INFO_BTF_MODULES=
+
+$(BUILD)/modules/%/bulkhead.ko: $(MODULE_INPUTS)
+	$(call module_kbuild,$(@D),$$(ci/fetch headers $*),$(MODULE_DEBIAN_FLAGS))
+	@touch $@
+
+ifdef KDIR
+# Only Kbuild knows whether that kernel has changed.
+module: $(MODULE_INPUTS)
+	$(call module_kbuild,$(BUILD)/modules/custom,$(abspath $(wildcard $(KDIR))))
+ifeq ($(wildcard $(KDIR)/Makefile),)
+$(error KDIR=$(KDIR) has no Makefile: name a built kernel tree, or the kernel's headers)
+endif
+else
+module: $(BUILD)/modules/$(KERNEL)/bulkhead.ko
+endif
+
+.PHONY: lint-sparse
+LINT_TARGETS += lint-sparse
+lint-sparse: $(MODULE_INPUTS)
+	$(call module_kbuild,$(BUILD)/modules/sparse,$$(ci/fetch headers $(KERNEL)),\
+		$(MODULE_DEBIAN_FLAGS) C=2 CF=-Wsparse-error)

@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: BSD-2-Clause
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+
+@pytest.fixture(scope="module", params=[3, 2], ids=["gicv3", "gicv2"])
+def gic(request):
+    return request.param
+
+
+def shared_parameters(item):
+    """Names the values of the item's parameters that outlive one test, such as a boot's GIC."""
+    call = getattr(item, "callspec", None)
+    fixtures = item._fixtureinfo.name2fixturedefs
+    return [
+        f"{name}{index}"
+        for name, index in (sorted(call.indices.items()) if call else [])
+        if fixtures[name][-1].scope != "function" and name in call.params
+    ]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keeps tests that share a boot in one process, so that the boot happens once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            group = "-".join([item.path.stem, *shared_parameters(item)])
+            item.add_marker(pytest.mark.xdist_group(group))
