@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: BSD-2-Clause
+# Static Linux programs, and a module, that the tests run in the root cell.
+
+PROGRAMS_OUT := $(BUILD)/tests/programs
+PROGRAMS_SOURCES := $(filter-out %/common.c,$(wildcard tests/programs/*.c))
+PROGRAMS := $(PROGRAMS_SOURCES:tests/programs/%.c=$(PROGRAMS_OUT)/%)
+PROGRAMS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror -static -pthread -s
+
+$(PROGRAMS): $(PROGRAMS_OUT)/%: tests/programs/%.c $(wildcard tests/programs/common.[ch])
+	@mkdir -p $(@D)
+	$(CROSS_COMPILE)gcc $(PROGRAMS_CFLAGS) $(filter %.c %.S,$^) -o $@
+
+$(PROGRAMS_OUT)/keep-state: tests/programs/keep-state.S
+
+$(PROGRAMS_OUT)/sme/sme_state.ko: $(wildcard tests/programs/sme/*)
+	@mkdir -p $(@D)
+	@ln -sf $(abspath $^) $(@D)
+	+tree=$$(ci/fetch headers 6.12) && $(MAKE) --no-print-directory -C "$$tree" \
+		M=$(abspath $(@D)) $(MODULE_DEBIAN_FLAGS) modules
+
+TEST_TARGETS += $(PROGRAMS) $(PROGRAMS_OUT)/sme/sme_state.ko
+
+.PHONY: lint-programs
+LINT_TARGETS += lint-programs
+lint-programs:
+	cppcheck --quiet --error-exitcode=1 --enable=warning,performance,portability --std=c11 \
+		--platform=unix64 $(wildcard tests/programs/*.c)
