@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The list of cells, and their life from create to destroy. */
+#include "driver.h"
+
+#include <linux/delay.h>
+#include <linux/io.h>
+#include <linux/jiffies.h>
+#include <linux/rwsem.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/workqueue.h>
+
+/* How long firmware may take to power off a CPU that Linux has let go of. */
+#define POWER_OFF_TIMEOUT (BULKHEAD_CPU_TIMEOUT_SECONDS * HZ)
+#define WATCH_PERIOD HZ
+
+DEFINE_MUTEX(management_lock);
+DECLARE_RWSEM(cell_list_lock);
+
+/* The root is first. Changing this takes both locks, and reading it takes either. */
+static LIST_HEAD(cells);
+static u64 last_instance;
+
+static void watch_cells(struct work_struct *work);
+static DECLARE_DEFERRABLE_WORK(watch, watch_cells);
+
+static void refresh(struct cell *cell)
+{
+	struct bulkhead_cell_info info;
+
+	status_refresh(cell, &info);
+}
+
+/* EL2 sends the root no interrupt when a cell stops, so the log would otherwise never say so. */
+static void watch_cells(struct work_struct *work)
+{
+	struct cell *cell;
+
+	down_read(&cell_list_lock);
+	list_for_each_entry(cell, &cells, link) {
+		if (cell->id != BULKHEAD_ROOT_ID) {
+			refresh(cell);
+			queue_delayed_work(system_unbound_wq, &watch, WATCH_PERIOD);
+		}
+	}
+	up_read(&cell_list_lock);
+}
+
+void cells_stop_watching(void)
+{
+	cancel_delayed_work_sync(&watch);
+}
+
+bool hypervisor_enabled(void)
+{
+	return !list_empty(&cells);
+}
+
+struct cell *cell_root(void)
+{
+	return list_first_entry_or_null(&cells, struct cell, link);
+}
+
+int cell_find(struct call *call)
+{
+	struct bulkhead_request *request = &call->request;
+	struct cell *cell;
+
+	if (!hypervisor_enabled())
+		return refuse(&request->refusal, BULKHEAD_REFUSED_NOT_ENABLED, 0, 0);
+	list_for_each_entry(cell, &cells, link) {
+		if (strncmp(cell->descriptor->name, request->name, sizeof(request->name)) ||
+		    (request->instance && request->instance != cell->instance))
+			continue;
+		request->instance = cell->instance;
+		call->cell = cell;
+		return 0;
+	}
+	return refuse(&request->refusal, BULKHEAD_REFUSED_NO_SUCH_CELL, 0, 0);
+}
+
+/* A cell that holds a copy of the request's descriptor, which nothing has checked yet. */
+struct cell *cell_from_request(struct bulkhead_request *request)
+{
+	struct cell *cell = sysfs_new_cell();
+	int error = -ENOMEM;
+
+	if (!cell)
+		return ERR_PTR(error);
+	/* One byte more than any descriptor has is enough to refuse it by. */
+	request->size = min_t(u64, request->size, BULKHEAD_MAX_DESCRIPTOR_SIZE + 1);
+	cell->descriptor = kvzalloc(request->size + sizeof(*cell->descriptor), GFP_KERNEL);
+	if (cell->descriptor) {
+		if (!copy_from_user(cell->descriptor, u64_to_user_ptr(request->data),
+				    request->size))
+			return cell;
+		error = -EFAULT;
+	}
+	cell_retire(cell);
+	return ERR_PTR(error);
+}
+
+/* Even if this fails, the cell is on the list. */
+int cell_publish(struct cell *cell)
+{
+	int error = sysfs_show_cell(cell);
+
+	cell->instance = ++last_instance;
+	down_write(&cell_list_lock);
+	list_add_tail(&cell->link, &cells);
+	up_write(&cell_list_lock);
+	return error;
+}
+
+/* Frees a cell, published or not. No reader is left when this returns. */
+void cell_retire(struct cell *cell)
+{
+	down_write(&cell_list_lock);
+	list_del(&cell->link);
+	up_write(&cell_list_lock);
+	if (cell->kobj.state_in_sysfs)
+		kobject_del(&cell->kobj);
+	kobject_put(&cell->kobj);
+}
+
+/* Hands EL2 the header and the records, or as much of them as there is. */
+static int offer(u32 number, struct cell *cell, struct bulkhead_request *request)
+{
+	size_t records = clamp_t(size_t, cell->descriptor->size, sizeof(*cell->descriptor),
+				 BULKHEAD_MAX_RECORDS_SIZE);
+	size_t size = min_t(size_t, request->size, records);
+	void *buffer = kmalloc(records, GFP_KERNEL);
+	struct registers registers;
+	int error;
+
+	if (!buffer)
+		return -ENOMEM;
+	memcpy(buffer, cell->descriptor, size);
+	registers = (struct registers){ { 0, virt_to_phys(buffer), size } };
+	error = hypercall(number, &registers, &request->refusal);
+	cell->id = registers.x[1];
+	kfree(buffer);
+	return error;
+}
+
+static int check(struct cell *cell, struct bulkhead_request *request)
+{
+	const struct bulkhead_cpu_record *cpu;
+	int error = offer(BULKHEAD_HC_CELL_CHECK, cell, request);
+	u64 indexes = 0;
+
+	if (error)
+		return error;
+	/* EL2 has not seen the notes. */
+	if (!bulkhead_check_descriptor(cell->descriptor, request->size, BULKHEAD_KIND_CELL,
+				       &request->refusal))
+		return REFUSED;
+
+	for_each_record(cpu, cell->descriptor, BULKHEAD_RECORD_CPU)
+		indexes |= BIT_ULL(cpu->index);
+	cpus_from_indexes(&cell->cpus, indexes);
+	return cpus_check_spare(cell, &request->refusal);
+}
+
+/* Linux may count a CPU as offline a moment before the firmware does. */
+static int claim(struct cell *cell, struct bulkhead_request *request)
+{
+	unsigned long deadline = jiffies + POWER_OFF_TIMEOUT;
+
+	for (;;) {
+		int error = offer(BULKHEAD_HC_CELL_CREATE, cell, request);
+
+		if (error != REFUSED || request->refusal.code != BULKHEAD_REFUSED_CPU_ONLINE ||
+		    time_after(jiffies, deadline))
+			return error;
+		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
+	}
+}
+
+static int take_resources(struct cell *cell, struct bulkhead_request *request)
+{
+	int error = cpus_take(cell, &request->refusal);
+
+	if (error)
+		return error;
+	error = claim(cell, request);
+	if (error)
+		cpus_give_back(cell);
+	return error;
+}
+
+static int destroy(struct cell *cell, struct bulkhead_refusal *refusal)
+{
+	int error;
+
+	refresh(cell);
+	error = hypercall_job(BULKHEAD_HC_CELL_DESTROY, cell->id, refusal);
+	if (error)
+		return error;
+	cpus_give_back(cell);
+	cell_retire(cell);
+	return 0;
+}
+
+int cell_create(struct call *call)
+{
+	struct bulkhead_request *request = &call->request;
+	bool check_only = request->flags & BULKHEAD_FLAG_CHECK_ONLY;
+	struct cell *cell;
+	int error, job_error;
+
+	if (!hypervisor_enabled())
+		return refuse(&request->refusal, BULKHEAD_REFUSED_NOT_ENABLED, 0, 0);
+	cell = cell_from_request(request);
+	if (IS_ERR(cell))
+		return PTR_ERR(cell);
+	error = check(cell, request);
+	if (!error && !check_only)
+		error = take_resources(cell, request);
+	if (error || check_only) {
+		cell_retire(cell);
+		return error;
+	}
+
+	error = cell_publish(cell);
+	job_error = hypercall_finish_job(cell->id, &request->refusal);
+	if (error || job_error) {
+		destroy(cell, NULL);
+		return error ?: job_error;
+	}
+	if (request->flags & BULKHEAD_FLAG_PROVISIONAL)
+		cell->creator = call->file;
+	memcpy(request->name, cell->descriptor->name, sizeof(request->name));
+	request->instance = cell->instance;
+	refresh(cell);
+	queue_delayed_work(system_unbound_wq, &watch, WATCH_PERIOD);
+	return 0;
+}
+
+static int change_state(struct call *call, u32 number)
+{
+	int error;
+
+	/* A fault is reported before a new run can replace it. */
+	refresh(call->cell);
+	error = hypercall_job(number, call->cell->id, &call->request.refusal);
+	refresh(call->cell);
+	return error;
+}
+
+int cell_start(struct call *call)
+{
+	int error = change_state(call, BULKHEAD_HC_CELL_START);
+
+	if (!error)
+		call->cell->creator = NULL;
+	return error;
+}
+
+int cell_shutdown(struct call *call)
+{
+	return change_state(call, BULKHEAD_HC_CELL_SHUTDOWN);
+}
+
+int cell_restart(struct call *call)
+{
+	return change_state(call, BULKHEAD_HC_CELL_RESTART);
+}
+
+int cell_destroy(struct call *call)
+{
+	return destroy(call->cell, &call->request.refusal);
+}
+
+/* Destroys the provisional cells of a file that is being closed. */
+void cells_abandon(const struct file *file)
+{
+	struct cell *cell, *next;
+
+	list_for_each_entry_safe(cell, next, &cells, link) {
+		if (cell->creator != file)
+			continue;
+		cell->creator = NULL;
+		destroy(cell, NULL);
+	}
+}
+
+void cells_destroy_all(void)
+{
+	struct cell *cell, *next;
+
+	list_for_each_entry_safe(cell, next, &cells, link) {
+		if (cell->id != BULKHEAD_ROOT_ID)
+			destroy(cell, NULL);
+	}
+}

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Matching the descriptor's CPUs with Linux's, and taking them away and giving them back. */
+#include "driver.h"
+
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/of.h>
+
+/* By index. It is negative for a CPU that Linux has left out, as it does for nr_cpus=. */
+static int linux_number[BULKHEAD_MAX_CPUS];
+static unsigned int cpu_count;
+
+/* Lent or lost: Linux may not bring these online. */
+static struct cpumask withheld;
+static int hotplug_state;
+
+static u64 node_mpidr(struct device_node *node)
+{
+	int cells = of_n_addr_cells(node);
+	int length;
+	const __be32 *reg = of_get_property(node, "reg", &length);
+
+	return reg && length >= cells * (int)sizeof(*reg) ? of_read_number(reg, cells) : U64_MAX;
+}
+
+static int match_cpu(const struct bulkhead_cpu_record *record, struct cpumask *matched,
+		     struct bulkhead_refusal *refusal)
+{
+	struct device_node *node;
+
+	for_each_of_cpu_node(node) {
+		int cpu;
+
+		if (node_mpidr(node) != record->mpidr)
+			continue;
+		cpu = of_cpu_node_to_id(node);
+		of_node_put(node);
+		if (cpu >= 0 && cpumask_test_and_set_cpu(cpu, matched))
+			break;
+		linux_number[cpu_count++] = cpu;
+		return 0;
+	}
+	return refuse(refusal, BULKHEAD_REFUSED_CPU_MISMATCH, record->index, record->mpidr);
+}
+
+int cpus_match(const struct bulkhead_header *system, struct bulkhead_refusal *refusal)
+{
+	static struct cpumask matched;
+	const struct bulkhead_cpu_record *record;
+	unsigned int listed = 0, present = 0;
+	struct device_node *node;
+
+	for_each_record(record, system, BULKHEAD_RECORD_CPU) {
+		if (record->index != listed++)
+			return refuse(refusal, BULKHEAD_REFUSED_BAD_RECORD, BULKHEAD_RECORD_CPU,
+				      bulkhead_offset_of(system, record));
+	}
+	if (listed > BULKHEAD_MAX_CPUS)
+		return refuse(refusal, BULKHEAD_REFUSED_TOO_MANY_RECORDS, BULKHEAD_RECORD_CPU,
+			      BULKHEAD_MAX_CPUS);
+	for_each_of_cpu_node(node)
+		present++;
+	if (listed != present)
+		return refuse(refusal, BULKHEAD_REFUSED_CPU_COUNT, listed, present);
+
+	cpu_count = 0;
+	cpumask_clear(&matched);
+	for_each_record(record, system, BULKHEAD_RECORD_CPU) {
+		int error = match_cpu(record, &matched, refusal);
+
+		if (error)
+			return error;
+	}
+	if (!cpumask_equal(&matched, cpu_possible_mask))
+		return refuse(refusal, BULKHEAD_REFUSED_CPU_COUNT, cpumask_weight(&matched),
+			      num_possible_cpus());
+	return 0;
+}
+
+/* Every possible CPU has one, once cpus_match() has passed. */
+unsigned int cpu_index(unsigned int cpu)
+{
+	unsigned int index = 0;
+
+	while (index < cpu_count && linux_number[index] != (int)cpu)
+		index++;
+	return index;
+}
+
+void cpus_from_indexes(struct cpumask *cpus, u64 indexes)
+{
+	cpumask_clear(cpus);
+	for (unsigned int index = 0; index < cpu_count; index++) {
+		if ((indexes & BIT_ULL(index)) && linux_number[index] >= 0)
+			cpumask_set_cpu(linux_number[index], cpus);
+	}
+}
+
+int cpus_check_spare(const struct cell *cell, struct bulkhead_refusal *refusal)
+{
+	if (cpumask_subset(cpu_online_mask, &cell->cpus))
+		return refuse(refusal, BULKHEAD_REFUSED_LAST_CPU, 0, 0);
+	return 0;
+}
+
+int cpus_take(struct cell *cell, struct bulkhead_refusal *refusal)
+{
+	unsigned int cpu;
+
+	/* First, so that nobody brings one back online before EL2 has it. */
+	cpumask_or(&withheld, &withheld, &cell->cpus);
+
+	for_each_cpu(cpu, &cell->cpus) {
+		/* It is positive for a CPU that is offline already. */
+		int result = cpu_present(cpu) ? remove_cpu(cpu) : 1;
+
+		if (result < 0) {
+			cpus_give_back(cell);
+			return refuse(refusal, BULKHEAD_REFUSED_CPU_STAYS_ONLINE, cpu, -result);
+		}
+		if (result == 0)
+			cpumask_set_cpu(cpu, &cell->offlined);
+	}
+	return 0;
+}
+
+void cpus_give_back(struct cell *cell)
+{
+	struct bulkhead_info info = {};
+	unsigned int cpu;
+
+	/* Should this fail, EL2 itself still refuses to start a lost CPU. */
+	query_hypervisor(&info);
+
+	for_each_cpu(cpu, &cell->cpus) {
+		int error;
+
+		if (info.lost_cpus & BIT_ULL(cpu_index(cpu))) {
+			pr_err("CPU %u never came back from %s, and is lost until the next boot\n",
+			       cpu, cell->descriptor->name);
+			continue;
+		}
+		cpumask_clear_cpu(cpu, &withheld);
+		error = cpumask_test_cpu(cpu, &cell->offlined) ? add_cpu(cpu) : 0;
+		if (error < 0)
+			pr_err("CPU %u is Linux's again, but stays offline: error %d\n", cpu,
+			       error);
+	}
+	cpumask_clear(&cell->offlined);
+}
+
+static int allow_online(unsigned int cpu)
+{
+	if (!cpumask_test_cpu(cpu, &withheld))
+		return 0;
+	pr_notice("CPU %u cannot come online: it is lent to a cell, or lost\n", cpu);
+	return -EBUSY;
+}
+
+int cpus_init(void)
+{
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "bulkhead:prepare",
+						  allow_online, NULL);
+	return min(hotplug_state, 0);
+}
+
+void cpus_exit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+}

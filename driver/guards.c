@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Keeping Linux from sleeping or replacing itself on top of the hypervisor. */
+#include "driver.h"
+
+#include <linux/reboot.h>
+#include <linux/suspend.h>
+
+/* What the kernel passes to reboot notifiers when it is about to kexec. */
+#define KEXEC_COMMAND "kexec reboot"
+
+/* Enabling holds the system-sleep lock, so the answer stays true. */
+static int refuse_sleep(struct notifier_block *block, unsigned long event, void *unused)
+{
+	bool begins = event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
+		      event == PM_RESTORE_PREPARE;
+
+	if (!begins || !hypervisor_enabled())
+		return NOTIFY_DONE;
+	pr_notice("cannot suspend or hibernate while enabled; run `bulkhead disable` first\n");
+	return notifier_from_errno(-EBUSY);
+}
+
+/*
+ * A module cannot veto kexec. The new kernel would know nothing of the cells,
+ * and could take their memory for its own, so give it the whole machine back.
+ * Reboot and power-off need nothing: they go to the firmware through EL2.
+ */
+static int leave_before_kexec(struct notifier_block *block, unsigned long event, void *command)
+{
+	struct call call = {};
+
+	if (event != SYS_RESTART || !command || strcmp(command, KEXEC_COMMAND))
+		return NOTIFY_DONE;
+
+	mutex_lock(&management_lock);
+	if (hypervisor_enabled()) {
+		pr_notice("kexec: destroying all cells and disabling first\n");
+		cells_destroy_all();
+		if (system_disable(&call)) {
+			pr_emerg("kexec: cannot disable, so resetting the machine instead\n");
+			emergency_restart();
+		}
+	}
+	mutex_unlock(&management_lock);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block sleep_notifier = { .notifier_call = refuse_sleep };
+/* Early, while the devices and CPU hotplug still work. */
+static struct notifier_block reboot_notifier = { .notifier_call = leave_before_kexec,
+						 .priority = INT_MAX };
+
+int guards_init(void)
+{
+	int error = register_pm_notifier(&sleep_notifier);
+
+	if (error)
+		return error;
+	error = register_reboot_notifier(&reboot_notifier);
+	if (error)
+		unregister_pm_notifier(&sleep_notifier);
+	return error;
+}
+
+void guards_exit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	unregister_pm_notifier(&sleep_notifier);
+}

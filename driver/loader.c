@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The driver's side of boot.h: placing the hypervisor, entering it and leaving it. */
+#include "driver.h"
+
+#include <linux/interrupt.h>
+#include <linux/io.h>
+#include <linux/irqdomain.h>
+#include <linux/of.h>
+#include <linux/percpu.h>
+#include <linux/smp.h>
+#include <linux/stop_machine.h>
+#include <asm/cpufeature.h>
+#include <asm/virt.h>
+
+#define TABLE_INDEX_BITS 9
+#define TABLE_ENTRIES BIT(TABLE_INDEX_BITS)
+#define PAGE_BITS 12
+#define ROOT_TABLE_SHIFT (PAGE_BITS + 3 * TABLE_INDEX_BITS)
+#define ENTRY_ADDRESS GENMASK_ULL(BULKHEAD_MAX_ADDRESS_BITS - 1, PAGE_BITS)
+
+/* One page of descriptor, and tables for the largest memory at the worst alignment. */
+#define LOADER_PAGES (1 + 12 + BULKHEAD_MAX_HYPERVISOR_SIZE / SZ_2M)
+
+static u64 entry_address;
+static DEFINE_PER_CPU(struct registers, leave_results);
+
+static unsigned int smallest_dcache_line(void)
+{
+	return 4U << cpuid_feature_extract_unsigned_field(read_sanitised_ftr_reg(SYS_CTR_EL0),
+							  CTR_EL0_DminLine_SHIFT);
+}
+
+/* EL2 starts and ends with its MMU off, and then goes past the caches. */
+static void flush_to_coherency(const void *start, size_t size)
+{
+	unsigned int line = smallest_dcache_line();
+
+	for (size_t offset = 0; offset < size; offset += line)
+		asm volatile("dc civac, %0" : : "r"(start + offset) : "memory");
+	/* The maintenance must be complete before anything reads memory directly. */
+	dsb(sy);
+}
+
+static void invalidate_instruction_caches(void)
+{
+	asm volatile("ic ialluis" : : : "memory");
+	/* It must be complete on every CPU before one fetches the new code. */
+	dsb(ish);
+	isb();
+}
+
+/* The image's header is also the start of the mapped memory. */
+static u64 allocate_page(struct bulkhead_image *image)
+{
+	image->used += BULKHEAD_PAGE_SIZE;
+	return image->physical + image->used - BULKHEAD_PAGE_SIZE;
+}
+
+static u64 *find_entry(struct bulkhead_image *image, u64 address)
+{
+	u64 table = image->root_table;
+
+	for (unsigned int shift = ROOT_TABLE_SHIFT;; shift -= TABLE_INDEX_BITS) {
+		u64 *entries = (void *)image + (table - image->physical);
+		u64 *entry = &entries[(address >> shift) % TABLE_ENTRIES];
+
+		if (shift == PAGE_BITS)
+			return entry;
+		if (!*entry)
+			*entry = allocate_page(image) | BULKHEAD_PTE_TABLE;
+		table = *entry & ENTRY_ADDRESS;
+	}
+}
+
+static u64 page_attributes(const struct bulkhead_image *image, u64 offset)
+{
+	if (offset < image->text_end)
+		return BULKHEAD_PTE_TEXT;
+	return offset < image->rodata_end ? BULKHEAD_PTE_RODATA : BULKHEAD_PTE_DATA;
+}
+
+static void build_tables(struct bulkhead_image *image)
+{
+	image->root_table = allocate_page(image);
+	for (u64 offset = 0; offset < image->size; offset += BULKHEAD_PAGE_SIZE)
+		*find_entry(image, image->link_address + offset) =
+			(image->physical + offset) | page_attributes(image, offset);
+	*find_entry(image, image->physical) = image->physical | BULKHEAD_PTE_TEXT;
+}
+
+static void fill_memory(struct bulkhead_image *image, const struct bulkhead_header *system,
+			const struct bulkhead_hypervisor_record *memory)
+{
+	memset(image, 0, memory->size);
+	memcpy(image, bulkhead_image_start, bulkhead_image_end - bulkhead_image_start);
+
+	image->physical = memory->base;
+	image->size = memory->size;
+	image->pa_range = cpuid_feature_extract_unsigned_field(
+		read_sanitised_ftr_reg(SYS_ID_AA64MMFR0_EL1), ID_AA64MMFR0_EL1_PARANGE_SHIFT);
+	image->dcache_line = smallest_dcache_line();
+
+	image->descriptor = image->bss_end;
+	image->descriptor_size = system->size;
+	memcpy((void *)image + image->descriptor, system, system->size);
+	image->used = image->descriptor + BULKHEAD_MAX_RECORDS_SIZE;
+	build_tables(image);
+}
+
+static int place_image(const struct bulkhead_header *system, struct bulkhead_refusal *refusal)
+{
+	const struct bulkhead_hypervisor_record *memory =
+		bulkhead_record(system, BULKHEAD_RECORD_HYPERVISOR, NULL);
+	const struct bulkhead_image *built = (const void *)bulkhead_image_start;
+	u64 needed = built->bss_end / BULKHEAD_PAGE_SIZE + LOADER_PAGES;
+	void *mapping;
+
+	if (needed > memory->size / BULKHEAD_PAGE_SIZE)
+		return refuse(refusal, BULKHEAD_REFUSED_NO_MEMORY, needed,
+			      memory->size / BULKHEAD_PAGE_SIZE);
+	/* The first page is mapped twice, and the two addresses must not collide. */
+	if (memory->base - built->link_address < memory->size)
+		return refuse(refusal, BULKHEAD_REFUSED_BAD_RANGE, memory->base, memory->size);
+
+	mapping = memremap(memory->base, memory->size, MEMREMAP_WB);
+	if (!mapping)
+		return -ENOMEM;
+	fill_memory(mapping, system, memory);
+	flush_to_coherency(mapping, memory->size);
+	invalidate_instruction_caches();
+	memunmap(mapping);
+
+	entry_address = memory->base;
+	return 0;
+}
+
+/* The caller stays on this CPU. */
+static int enter(u64 step, struct bulkhead_refusal *refusal)
+{
+	struct registers registers = { { HVC_SOFT_RESTART, entry_address, step,
+					 cpu_index(raw_smp_processor_id()) } };
+
+	bulkhead_switch_call(&registers);
+	return hypercall_status(&registers, refusal);
+}
+
+static int prepare_here(void *refusal)
+{
+	return enter(BULKHEAD_BOOT_PREPARE, refusal);
+}
+
+static int check_here(void *refusal)
+{
+	return enter(BULKHEAD_BOOT_CHECK, refusal);
+}
+
+static int join_here(void *unused)
+{
+	return enter(BULKHEAD_BOOT_JOIN, NULL);
+}
+
+int loader_prepare(const struct bulkhead_header *system, struct bulkhead_refusal *refusal)
+{
+	int error = place_image(system, refusal);
+	unsigned int cpu;
+
+	if (error)
+		return error;
+	error = smp_call_on_cpu(cpumask_first(cpu_online_mask), prepare_here, refusal, false);
+	for_each_online_cpu(cpu) {
+		if (!error)
+			error = smp_call_on_cpu(cpu, check_here, refusal, false);
+	}
+	if (error)
+		loader_wipe(system);
+	return error;
+}
+
+/* A stopper thread runs outside every interrupt handler, so no interrupt is active. */
+void loader_join(void)
+{
+	stop_machine(join_here, NULL, cpu_online_mask);
+}
+
+static int leave_here(void *unused)
+{
+	struct registers *registers = this_cpu_ptr(&leave_results);
+
+	*registers = (struct registers){ { BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_LEAVE } };
+	bulkhead_switch_call(registers);
+	return 0;
+}
+
+static void pend_lpi(u64 lpi)
+{
+	unsigned int version;
+	struct device_node *gic = board_find_gic(&version);
+	struct irq_domain *domain = irq_find_host(gic);
+	unsigned int irq = domain ? irq_find_mapping(domain, lpi) : 0;
+
+	/* Without a mapping, its device has let go of it meanwhile. */
+	if (irq && irq_set_irqchip_state(irq, IRQCHIP_STATE_PENDING, true))
+		pr_warn("LPI %llu was lost while the hypervisor left\n", lpi);
+	of_node_put(gic);
+}
+
+void loader_leave(void)
+{
+	unsigned int cpu;
+
+	stop_machine(leave_here, NULL, cpu_online_mask);
+
+	for_each_online_cpu(cpu) {
+		const u64 *lpis = &per_cpu(leave_results, cpu).x[1];
+
+		for (unsigned int i = 0; i < BULKHEAD_LEAVE_LPIS; i++) {
+			if (lpis[i])
+				pend_lpi(lpis[i]);
+		}
+	}
+}
+
+/* EL2's stacks and records have held the registers and consoles of cells. */
+void loader_wipe(const struct bulkhead_header *system)
+{
+	const struct bulkhead_hypervisor_record *memory =
+		bulkhead_record(system, BULKHEAD_RECORD_HYPERVISOR, NULL);
+	void *mapping = memremap(memory->base, memory->size, MEMREMAP_WB);
+
+	if (!mapping) {
+		pr_warn("cannot map the hypervisor's memory to erase it\n");
+		return;
+	}
+	memset(mapping, 0, memory->size);
+	flush_to_coherency(mapping, memory->size);
+	memunmap(mapping);
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Is EL2 there, and free? An HVC is UNDEFINED where it is not there, and the one
+ * that enters it can hang where it is not free. So this gathers harmless evidence
+ * first, and only then asks EL2 itself.
+ */
+#include "driver.h"
+
+#include <linux/acpi.h>
+#include <linux/arm-smccc.h>
+#include <linux/device.h>
+#include <linux/io.h>
+#include <linux/major.h>
+#include <linux/miscdevice.h>
+#include <linux/of.h>
+#include <linux/of_address.h>
+#include <uapi/linux/psci.h>
+#include <asm/cpufeature.h>
+#include <asm/sysreg.h>
+#include <asm/virt.h>
+
+#define ICC_CTLR_EOIMODE BIT(1)
+#define GICC_CTLR_EOIMODE_NS BIT(9)
+#define GICC_SIZE_WITH_DIR 0x2000
+
+static bool has_el2(void)
+{
+	return cpuid_feature_extract_unsigned_field(read_cpuid(ID_AA64PFR0_EL1),
+						    ID_AA64PFR0_EL1_EL2_SHIFT);
+}
+
+/* KVM is built in, and registers its device at boot even if it claims EL2 only later. */
+static bool kvm_is_on(const struct device *misc_device)
+{
+	struct device *kvm =
+		class_find_device_by_devt(misc_device->class, MKDEV(MISC_MAJOR, KVM_MINOR));
+
+	put_device(kvm);
+	return kvm;
+}
+
+static bool property_is(const struct device_node *node, const char *name, const char *value)
+{
+	return of_property_match_string(node, name, value) == 0;
+}
+
+static bool cpus_start_by_psci(void)
+{
+	struct device_node *node;
+
+	for_each_of_cpu_node(node) {
+		if (of_get_property(node, "enable-method", NULL) &&
+		    !property_is(node, "enable-method", "psci")) {
+			of_node_put(node);
+			return false;
+		}
+	}
+	return true;
+}
+
+static int check_psci(struct bulkhead_refusal *refusal)
+{
+	static const struct of_device_id standard_psci[] = {
+		{ .compatible = "arm,psci-0.2" },
+		{ .compatible = "arm,psci-1.0" },
+		{},
+	};
+	struct device_node *node = of_find_matching_node(NULL, standard_psci);
+	bool usable = node && of_device_is_available(node);
+	bool by_smc = usable && property_is(node, "method", "smc");
+	struct arm_smccc_res result;
+
+	of_node_put(node);
+	if (!usable || !cpus_start_by_psci())
+		return refuse(refusal, BULKHEAD_REFUSED_PSCI, 0, 0);
+	/* PSCI by HVC is served by somebody else's hypervisor. */
+	if (!by_smc)
+		return refuse(refusal, BULKHEAD_REFUSED_BOOTED_AT_EL1, 0, 0);
+
+	arm_smccc_smc(PSCI_0_2_FN_PSCI_VERSION, 0, 0, 0, 0, 0, 0, 0, &result);
+	if ((s32)result.a0 < PSCI_VERSION(0, 2))
+		return refuse(refusal, BULKHEAD_REFUSED_PSCI, 0, 0);
+	return 0;
+}
+
+static int check_gicv2_eoi_mode(struct device_node *gic, struct bulkhead_refusal *refusal)
+{
+	struct resource resource;
+	void __iomem *cpu_interface;
+	u32 control;
+
+	if (of_address_to_resource(gic, 1, &resource))
+		return refuse(refusal, BULKHEAD_REFUSED_NO_GIC, 0, 0);
+	cpu_interface = ioremap(resource.start, sizeof(control));
+	if (!cpu_interface)
+		return -ENOMEM;
+	control = readl(cpu_interface);
+	iounmap(cpu_interface);
+
+	if (control & GICC_CTLR_EOIMODE_NS)
+		return 0;
+	if (resource_size(&resource) < GICC_SIZE_WITH_DIR)
+		return refuse(refusal, BULKHEAD_REFUSED_GIC_UNSUPPORTED,
+			      BULKHEAD_GIC_SMALL_CPU_INTERFACE, 0);
+	return refuse(refusal, BULKHEAD_REFUSED_BOOTED_AT_EL1, 0, 0);
+}
+
+/* Linux splits EOI from deactivation only if it started at EL2, and does not export that fact. */
+static int check_booted_at_el2(struct bulkhead_refusal *refusal)
+{
+	unsigned int version;
+	struct device_node *gic = board_find_gic(&version);
+	int error = 0;
+
+	if (!gic)
+		return refuse(refusal, BULKHEAD_REFUSED_NO_GIC, 0, 0);
+	if (version == 2)
+		error = check_gicv2_eoi_mode(gic, refusal);
+	else if (!(read_sysreg_s(SYS_ICC_CTLR_EL1) & ICC_CTLR_EOIMODE))
+		error = refuse(refusal, BULKHEAD_REFUSED_BOOTED_AT_EL1, 0, 0);
+	of_node_put(gic);
+	return error;
+}
+
+static int check_stub(struct bulkhead_refusal *refusal)
+{
+	struct arm_smccc_res result;
+
+	arm_smccc_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_VERSION, 0, 0, 0, 0, 0, 0, 0, &result);
+	if (result.a0 != HVC_STUB_ERR)
+		return refuse(refusal, BULKHEAD_REFUSED_EL2_TAKEN, result.a0, 0);
+	return 0;
+}
+
+int platform_check(const struct device *misc_device, struct bulkhead_refusal *refusal)
+{
+	int error;
+
+	BUILD_BUG_ON_MSG(IS_ENABLED(CONFIG_CPU_BIG_ENDIAN), "Bulkhead is little-endian");
+	BUILD_BUG_ON_MSG(!IS_ENABLED(CONFIG_HOTPLUG_CPU), "Bulkhead needs CONFIG_HOTPLUG_CPU");
+
+	if (!has_el2())
+		return refuse(refusal, BULKHEAD_REFUSED_NO_EL2, 0, 0);
+	if (read_sysreg(CurrentEL) == CurrentEL_EL2)
+		return refuse(refusal, BULKHEAD_REFUSED_KERNEL_AT_EL2, 0, 0);
+	if (kvm_is_on(misc_device))
+		return refuse(refusal, BULKHEAD_REFUSED_KVM, 0, 0);
+	if (!acpi_disabled || !of_have_populated_dt())
+		return refuse(refusal, BULKHEAD_REFUSED_NO_DEVICE_TREE, 0, 0);
+	if (system_uses_irq_prio_masking())
+		return refuse(refusal, BULKHEAD_REFUSED_PSEUDO_NMI, 0, 0);
+	if (!system_supports_4kb_granule())
+		return refuse(refusal, BULKHEAD_REFUSED_GRANULE, 0, 0);
+
+	error = check_psci(refusal);
+	if (!error)
+		error = check_booted_at_el2(refusal);
+	return error ?: check_stub(refusal);
+}

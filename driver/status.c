@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A cell's state and fault in words, and telling the log and user space when they change. */
+#include "driver.h"
+
+const char *status_state_name(u32 state)
+{
+	static const char *const names[] = BULKHEAD_STATE_NAMES;
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+static void describe_access(char *text, size_t size, const struct bulkhead_fault *fault)
+{
+	const char *verb = fault->access == BULKHEAD_ACCESS_WRITE ? "wrote" : "read";
+
+	if (fault->access == BULKHEAD_ACCESS_FETCH)
+		snprintf(text, size, "fetched an instruction at");
+	else if (fault->access == BULKHEAD_ACCESS_TABLE_WALK)
+		snprintf(text, size, "walked a page table at");
+	else if (fault->access == BULKHEAD_ACCESS_NONE)
+		snprintf(text, size, "accessed");
+	else if (!fault->size)
+		snprintf(text, size, "%s at", verb);
+	else
+		snprintf(text, size, "%s %u byte%s at", verb, fault->size,
+			 fault->size == 1 ? "" : "s");
+}
+
+static void describe_owner(char *text, size_t size, const struct cell *cell, u32 owner)
+{
+	char name[BULKHEAD_NAME_SIZE];
+
+	query_cell_name(owner, name);
+	if (owner == BULKHEAD_OWNER_HYPERVISOR)
+		snprintf(text, size, "which belongs to the hypervisor");
+	else if (owner == BULKHEAD_OWNER_GIC)
+		snprintf(text, size, "which belongs to the interrupt controller");
+	else if (name[0] && owner != cell->id)
+		snprintf(text, size, "which belongs to %s", name);
+	else
+		snprintf(text, size, "where it has no memory or device");
+}
+
+static const char *access_problem(u32 kind)
+{
+	switch (kind) {
+	case BULKHEAD_FAULT_PERMISSION:
+		return "which the region's access rights forbid";
+	case BULKHEAD_FAULT_UNDECODABLE:
+		return "an emulated device, with a pair, write-back or SIMD access";
+	case BULKHEAD_FAULT_BAD_WIDTH:
+		return "an emulated device, with a width or alignment that it lacks";
+	case BULKHEAD_FAULT_EXTERNAL:
+		return "and the bus answered with an error";
+	default:
+		return NULL;
+	}
+}
+
+static void describe_fault(struct cell *cell, const struct bulkhead_fault *fault)
+{
+	const char *problem = access_problem(fault->kind);
+	const size_t size = sizeof(cell->fault_text);
+	char *text = cell->fault_text;
+	char access[32], owner[64];
+
+	if (fault->kind == BULKHEAD_FAULT_UNMAPPED) {
+		describe_owner(owner, sizeof(owner), cell, fault->owner);
+		problem = owner;
+	}
+	if (problem) {
+		describe_access(access, sizeof(access), fault);
+		snprintf(text, size, "CPU %u %s 0x%llx, %s; pc 0x%llx", fault->cpu, access,
+			 fault->address, problem, fault->pc);
+	} else if (fault->kind == BULKHEAD_FAULT_CPU_LOST) {
+		snprintf(text, size, "CPU %u did not answer within %u seconds, and is lost",
+			 fault->cpu, BULKHEAD_CPU_TIMEOUT_SECONDS);
+	} else {
+		snprintf(text, size, "CPU %u %s, syndrome 0x%llx; pc 0x%llx", fault->cpu,
+			 fault->kind == BULKHEAD_FAULT_SERROR ?
+				 "caused a system error (SError)" :
+				 "took an exception that the hypervisor cannot handle",
+			 fault->syndrome, fault->pc);
+	}
+}
+
+/* The same fault in a later run is a new one. */
+static bool fault_is_new(const struct cell *cell, const struct bulkhead_cell_info *info)
+{
+	if (info->fault.kind == BULKHEAD_FAULT_NONE)
+		return false;
+	return memcmp(&info->fault, &cell->fault, sizeof(cell->fault)) ||
+	       (info->state == BULKHEAD_CELL_FAILED && info->starts != cell->fault_starts);
+}
+
+static void announce_state(struct cell *cell)
+{
+	char variable[32];
+	char *environment[] = { variable, NULL };
+
+	snprintf(variable, sizeof(variable), "STATE=%s", status_state_name(cell->state));
+	kobject_uevent_env(&cell->kobj, KOBJ_CHANGE, environment);
+	sysfs_notify(&cell->kobj, NULL, "state");
+}
+
+int status_refresh(struct cell *cell, struct bulkhead_cell_info *info)
+{
+	int error;
+
+	mutex_lock(&cell->status_lock);
+	error = query_cell(cell->id, info);
+	if (!error && fault_is_new(cell, info)) {
+		cell->fault = info->fault;
+		cell->fault_starts = info->starts;
+		describe_fault(cell, &info->fault);
+		pr_notice("%s: %s\n", cell->descriptor->name, cell->fault_text);
+	}
+	if (!error && info->state != cell->state) {
+		cell->state = info->state;
+		announce_state(cell);
+	}
+	mutex_unlock(&cell->status_lock);
+	return error;
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Enabling and disabling the hypervisor. */
+#include "driver.h"
+
+#include <linux/cpu.h>
+#include <linux/module.h>
+
+static int check(const struct cell *root, struct call *call)
+{
+	struct bulkhead_request *request = &call->request;
+	int error;
+
+	if (!bulkhead_check_descriptor(root->descriptor, request->size, BULKHEAD_KIND_SYSTEM,
+				       &request->refusal))
+		return REFUSED;
+	error = platform_check(call->device, &request->refusal);
+	return error ?: board_check(root->descriptor, &request->refusal);
+}
+
+/* A CPU that came online halfway would run outside the hypervisor. */
+static int join(const struct cell *root, struct bulkhead_refusal *refusal)
+{
+	int error;
+
+	cpu_hotplug_disable();
+	error = loader_prepare(root->descriptor, refusal);
+	if (!error)
+		loader_join();
+	cpu_hotplug_enable();
+	return error;
+}
+
+int system_enable(struct call *call)
+{
+	struct bulkhead_request *request = &call->request;
+	bool check_only = request->flags & BULKHEAD_FLAG_CHECK_ONLY;
+	struct cell *root;
+	int error;
+
+	if (hypervisor_enabled())
+		return refuse(&request->refusal, BULKHEAD_REFUSED_ALREADY_ENABLED, 0, 0);
+	root = cell_from_request(request);
+	if (IS_ERR(root))
+		return PTR_ERR(root);
+	error = check(root, call);
+	if (!error && !check_only)
+		error = join(root, &request->refusal);
+	if (error || check_only) {
+		cell_retire(root);
+		return error;
+	}
+
+	/* The module stays for as long as the hypervisor does. */
+	__module_get(THIS_MODULE);
+	root->id = BULKHEAD_ROOT_ID;
+	root->state = BULKHEAD_CELL_RUNNING;
+	error = cell_publish(root) ?: sysfs_show_hypervisor();
+	if (error) {
+		system_disable(call);
+		return error;
+	}
+	pr_info("enabled on %u CPUs\n", num_online_cpus());
+	return 0;
+}
+
+/* A lost CPU may still be running a cell's code, held in only by EL2's tables. */
+static int check_no_cpu_lost(struct bulkhead_refusal *refusal)
+{
+	struct bulkhead_info info;
+	int error = query_hypervisor(&info);
+
+	if (!error && info.lost_cpus)
+		return refuse(refusal, BULKHEAD_REFUSED_CPU_LOST, __ffs64(info.lost_cpus), 0);
+	return error;
+}
+
+static void leave(struct cell *root)
+{
+	const struct bulkhead_header *system = root->descriptor;
+
+	/* Retiring the root ends all hypercalls, but its descriptor is needed after that. */
+	kobject_get(&root->kobj);
+	sysfs_hide_hypervisor();
+	cell_retire(root);
+	cells_stop_watching();
+	loader_leave();
+	loader_wipe(system);
+	kobject_put(&root->kobj);
+}
+
+int system_disable(struct call *call)
+{
+	struct bulkhead_refusal *refusal = &call->request.refusal;
+	int error;
+
+	if (!hypervisor_enabled())
+		return refuse(refusal, BULKHEAD_REFUSED_NOT_ENABLED, 0, 0);
+	error = check_no_cpu_lost(refusal);
+	if (error)
+		return error;
+
+	cpu_hotplug_disable();
+	error = hypercall_cell(BULKHEAD_HC_DISABLE, BULKHEAD_ROOT_ID, refusal);
+	if (!error)
+		leave(cell_root());
+	cpu_hotplug_enable();
+	if (error)
+		return error;
+
+	pr_info("disabled\n");
+	module_put(THIS_MODULE);
+	return 0;
+}

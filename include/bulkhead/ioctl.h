@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * /dev/bulkhead: how programs manage the hypervisor. It needs CAP_SYS_ADMIN.
+ * States and counters are in sysfs instead; docs/commands.md describes both.
+ *
+ * Every ioctl takes a struct bulkhead_request, with zeros in the fields that it
+ * does not use. That may grow: the driver accepts any size whose unknown tail
+ * is zero. A refusal fails with ECANCELED, fills in `refusal`, and has changed
+ * nothing. ENOTTY, EINVAL and E2BIG mean that the driver does not know the
+ * request, a flag or a field.
+ */
+#ifndef BULKHEAD_IOCTL_H
+#define BULKHEAD_IOCTL_H
+
+#include <linux/ioctl.h>
+#include <bulkhead/descriptor.h>
+#include <bulkhead/refusal.h>
+
+#define BULKHEAD_RELEASE "0.1.0"
+
+#define BULKHEAD_DEVICE_PATH "/dev/bulkhead"
+#define BULKHEAD_SYSFS_PATH "/sys/kernel/bulkhead"
+
+/* What a cell's `state` file says, by enum bulkhead_cell_state. */
+#define BULKHEAD_STATE_NAMES                                                               \
+	{                                                                                  \
+		"creating", "shut-down", "starting", "running", "stopping", "powered-off", \
+			"failed", "destroying"                                             \
+	}
+
+/* These continue refusal.h. CPUs have Linux's numbers here. */
+enum bulkhead_driver_refusal_code {
+	/* The call. */
+	BULKHEAD_REFUSED_NOT_ENABLED = 0x100,
+	BULKHEAD_REFUSED_ALREADY_ENABLED = 0x101,
+	BULKHEAD_REFUSED_IS_ROOT = 0x102, /* the request makes no sense for the root cell */
+	BULKHEAD_REFUSED_PROVISIONAL = 0x103, /* another open file is still setting the cell up */
+	BULKHEAD_REFUSED_TRAILING_BYTES = 0x104, /* bytes given, the descriptor's size */
+
+	/* How Linux was started. */
+	BULKHEAD_REFUSED_NO_EL2 = 0x110,
+	BULKHEAD_REFUSED_BOOTED_AT_EL1 = 0x111,
+	BULKHEAD_REFUSED_KERNEL_AT_EL2 = 0x112,
+	BULKHEAD_REFUSED_KVM = 0x113,
+	BULKHEAD_REFUSED_EL2_TAKEN = 0x114, /* what answered in place of the kernel's stub */
+	BULKHEAD_REFUSED_PSCI = 0x115,
+	BULKHEAD_REFUSED_PSEUDO_NMI = 0x116,
+	BULKHEAD_REFUSED_GRANULE = 0x117, /* the CPUs have no 4 KiB pages */
+	BULKHEAD_REFUSED_NO_DEVICE_TREE = 0x118,
+	BULKHEAD_REFUSED_NO_GIC = 0x119,
+
+	/* The system descriptor against the live machine. */
+	BULKHEAD_REFUSED_CPU_COUNT = 0x120, /* the descriptor's, the machine's */
+	BULKHEAD_REFUSED_GIC_REGISTERS =
+		0x121, /* the descriptor's address or size, the machine's */
+	BULKHEAD_REFUSED_GIC_INTERRUPT = 0x122, /* the descriptor's ID, the machine's */
+	BULKHEAD_REFUSED_RAM_ABSENT = 0x123, /* base, size: only the descriptor has it */
+	BULKHEAD_REFUSED_RAM_UNLISTED = 0x124, /* base, size: only the machine has it */
+	BULKHEAD_REFUSED_LINUX_MEMORY = 0x125, /* base, size: a reservation that Linux uses */
+	BULKHEAD_REFUSED_FIRMWARE_MEMORY = 0x126, /* base, size; `owner_name` is its holder */
+
+	/* Taking CPUs from Linux. */
+	BULKHEAD_REFUSED_LAST_CPU = 0x130,
+	BULKHEAD_REFUSED_CPU_STAYS_ONLINE = 0x131, /* CPU, Linux's error number */
+};
+
+enum bulkhead_origin {
+	BULKHEAD_ORIGIN_DRIVER = 0,
+	BULKHEAD_ORIGIN_HYPERVISOR = 1,
+};
+
+struct bulkhead_refusal {
+	uint32_t code;
+	uint32_t origin;
+	uint64_t value;
+	uint64_t detail;
+	uint32_t owner;
+	uint32_t reserved;
+	char owner_name[BULKHEAD_NAME_SIZE]; /* empty unless the owner is a cell */
+};
+
+struct bulkhead_request {
+	struct bulkhead_refusal refusal; /* out */
+	char name[BULKHEAD_NAME_SIZE]; /* the cell; CELL_CREATE fills it in */
+	/*
+	 * Tells a cell from a later one of the same name. Zero matches any, and
+	 * every request that finds or creates a cell fills it in.
+	 */
+	uint64_t instance;
+	uint64_t data; /* the address of a buffer */
+	uint64_t size;
+	uint64_t position;
+	uint32_t flags;
+	uint32_t reserved;
+};
+
+struct bulkhead_load_segment {
+	uint64_t guest;
+	uint64_t size;
+	uint64_t data;
+};
+
+struct bulkhead_load {
+	uint64_t entry;
+	uint64_t argument; /* x0 at entry */
+	uint64_t segments; /* the address of `count` struct bulkhead_load_segment */
+	uint32_t count;
+	uint32_t reserved;
+};
+
+/* ENABLE and CELL_CREATE: make the checks that change nothing, and stop there. */
+#define BULKHEAD_FLAG_CHECK_ONLY 0x1
+/* CELL_CREATE: closing this file destroys the cell, unless CELL_START has succeeded by then. */
+#define BULKHEAD_FLAG_PROVISIONAL 0x2
+
+#define BULKHEAD_IOCTL_TYPE 0xb9
+#define BULKHEAD_IOCTL(number) _IOWR(BULKHEAD_IOCTL_TYPE, number, struct bulkhead_request)
+
+/* data, size: a whole system descriptor */
+#define BULKHEAD_IOCTL_ENABLE BULKHEAD_IOCTL(0)
+#define BULKHEAD_IOCTL_DISABLE BULKHEAD_IOCTL(1)
+/* data, size: a whole cell descriptor */
+#define BULKHEAD_IOCTL_CELL_CREATE BULKHEAD_IOCTL(2)
+/* name; data, size: a struct bulkhead_load, which replaces all that was loaded */
+#define BULKHEAD_IOCTL_CELL_LOAD BULKHEAD_IOCTL(3)
+/* name */
+#define BULKHEAD_IOCTL_CELL_START BULKHEAD_IOCTL(4)
+#define BULKHEAD_IOCTL_CELL_SHUTDOWN BULKHEAD_IOCTL(5)
+#define BULKHEAD_IOCTL_CELL_RESTART BULKHEAD_IOCTL(6)
+#define BULKHEAD_IOCTL_CELL_DESTROY BULKHEAD_IOCTL(7)
+/*
+ * name ("root" for the hypervisor's log), data, size, position. Never waits.
+ * Returns the count in `size`, and in `position` that of the first byte, which
+ * is later than the one asked for if output has been overwritten.
+ */
+#define BULKHEAD_IOCTL_CONSOLE_READ BULKHEAD_IOCTL(8)
+/* name, data, size. Never waits. Returns the count taken in `size`. */
+#define BULKHEAD_IOCTL_CONSOLE_WRITE BULKHEAD_IOCTL(9)
+
+#endif

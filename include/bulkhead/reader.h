@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Reading a whole descriptor file, for the driver and the tool. This checks the
+ * form only, so that they can walk it safely. EL2 judges the meaning, with a
+ * validator of its own.
+ */
+#ifndef BULKHEAD_READER_H
+#define BULKHEAD_READER_H
+
+#ifdef __KERNEL__
+#include <linux/string.h>
+#else
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+#endif
+
+#include <bulkhead/ioctl.h>
+
+#define BULKHEAD_MAX_DESCRIPTOR_SIZE (BULKHEAD_MAX_RECORDS_SIZE + BULKHEAD_MAX_NOTES_SIZE)
+#define BULKHEAD_ITEM_ALIGNMENT 8
+
+static inline bool bulkhead_reject(struct bulkhead_refusal *refusal, uint32_t code, uint64_t value,
+				   uint64_t detail)
+{
+	memset(refusal, 0, sizeof(*refusal));
+	refusal->code = code;
+	refusal->value = value;
+	refusal->detail = detail;
+	refusal->owner = BULKHEAD_OWNER_NONE;
+	return false;
+}
+
+static inline uint32_t bulkhead_crc32(const uint8_t *bytes, size_t size)
+{
+	const uint32_t polynomial = 0xedb88320;
+	uint32_t crc = ~0U;
+
+	while (size--) {
+		crc ^= *bytes++;
+		for (int bit = 0; bit < 8; bit++)
+			crc = (crc >> 1) ^ (crc & 1 ? polynomial : 0);
+	}
+	return ~crc;
+}
+
+static inline bool bulkhead_valid_name(const char *name)
+{
+	size_t length = strnlen(name, BULKHEAD_NAME_SIZE);
+
+	for (size_t i = 0; i < length; i++) {
+		char c = name[i];
+		bool letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+
+		if (!letter && !(c >= '0' && c <= '9') && !(i > 0 && (c == '_' || c == '-')))
+			return false;
+	}
+	return length > 0 && length < BULKHEAD_NAME_SIZE;
+}
+
+static inline const struct bulkhead_item *bulkhead_item_at(const struct bulkhead_header *header,
+							   size_t offset)
+{
+	return (const void *)((const uint8_t *)header + offset);
+}
+
+static inline size_t bulkhead_item_span(const struct bulkhead_item *item)
+{
+	return ((size_t)item->size + BULKHEAD_ITEM_ALIGNMENT - 1) &
+	       ~(size_t)(BULKHEAD_ITEM_ALIGNMENT - 1);
+}
+
+/* How much of a record the driver and the tool may read. */
+static inline size_t bulkhead_record_size(uint32_t type)
+{
+	switch (type) {
+	case BULKHEAD_RECORD_CPU:
+		return sizeof(struct bulkhead_cpu_record);
+	case BULKHEAD_RECORD_RAM:
+	case BULKHEAD_RECORD_RESERVATION:
+		return sizeof(struct bulkhead_range_record);
+	case BULKHEAD_RECORD_HYPERVISOR:
+		return sizeof(struct bulkhead_hypervisor_record);
+	case BULKHEAD_RECORD_GIC:
+		return sizeof(struct bulkhead_gic_record);
+	case BULKHEAD_RECORD_REDISTRIBUTORS:
+		return sizeof(struct bulkhead_redistributors_record);
+	case BULKHEAD_RECORD_REGION:
+		return sizeof(struct bulkhead_region_record);
+	case BULKHEAD_RECORD_DONATION:
+		return sizeof(struct bulkhead_donation_record);
+	case BULKHEAD_RECORD_MAILBOX:
+		return sizeof(struct bulkhead_mailbox_record);
+	default:
+		return sizeof(struct bulkhead_item);
+	}
+}
+
+static inline bool bulkhead_check_items(const struct bulkhead_header *header, size_t offset,
+					size_t end, struct bulkhead_refusal *refusal)
+{
+	while (offset < end) {
+		const struct bulkhead_item *item = bulkhead_item_at(header, offset);
+		size_t least = sizeof(*item);
+
+		if (end - offset < least)
+			return bulkhead_reject(refusal, BULKHEAD_REFUSED_BAD_RECORD, 0, offset);
+		if (offset < header->size)
+			least = bulkhead_record_size(item->type);
+		if (item->size < least || item->size > end - offset)
+			return bulkhead_reject(refusal, BULKHEAD_REFUSED_BAD_RECORD, item->type,
+					       offset);
+		offset += bulkhead_item_span(item);
+	}
+	return true;
+}
+
+static inline bool bulkhead_check_header(const struct bulkhead_header *header, size_t size,
+					 struct bulkhead_refusal *refusal)
+{
+	size_t whole;
+
+	if (memcmp(header, BULKHEAD_MAGIC,
+		   size < sizeof(header->magic) ? size : sizeof(header->magic)))
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_NOT_A_DESCRIPTOR, 0, 0);
+	if (size < sizeof(*header))
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_TRUNCATED, size, sizeof(*header));
+	if (header->version != BULKHEAD_FORMAT_VERSION)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_FORMAT_VERSION, header->version,
+				       BULKHEAD_FORMAT_VERSION);
+	if (header->size < sizeof(*header) || header->size > BULKHEAD_MAX_RECORDS_SIZE ||
+	    header->size % BULKHEAD_ITEM_ALIGNMENT || header->notes_size > BULKHEAD_MAX_NOTES_SIZE)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_CHECKSUM, 0, 0);
+
+	whole = (size_t)header->size + header->notes_size;
+	if (size < whole)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_TRUNCATED, size, whole);
+	return true;
+}
+
+/* `header` is aligned to eight bytes. Nothing below may be used until this has passed. */
+static inline bool bulkhead_check_descriptor(const struct bulkhead_header *header, size_t size,
+					     uint32_t kind, struct bulkhead_refusal *refusal)
+{
+	const size_t summed = offsetof(struct bulkhead_header, kind);
+	const uint8_t *bytes = (const uint8_t *)header;
+
+	if (!bulkhead_check_header(header, size, refusal))
+		return false;
+	if (bulkhead_crc32(bytes + summed, header->size - summed) != header->crc ||
+	    bulkhead_crc32(bytes + header->size, header->notes_size) != header->notes_crc)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_CHECKSUM, 0, 0);
+	if (size > header->size + header->notes_size)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_TRAILING_BYTES, size,
+				       header->size + header->notes_size);
+	if (header->kind != kind)
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_WRONG_KIND, header->kind, kind);
+	if (!bulkhead_valid_name(header->name))
+		return bulkhead_reject(refusal, BULKHEAD_REFUSED_BAD_NAME, 0, 0);
+	return bulkhead_check_items(header, sizeof(*header), header->size, refusal) &&
+	       bulkhead_check_items(header, header->size, size, refusal);
+}
+
+static inline size_t bulkhead_offset_of(const struct bulkhead_header *header, const void *item)
+{
+	return (size_t)((const uint8_t *)item - (const uint8_t *)header);
+}
+
+static inline const void *bulkhead_next_item(const struct bulkhead_header *header, size_t offset,
+					     size_t end, uint32_t type, const void *previous)
+{
+	if (previous)
+		offset = bulkhead_offset_of(header, previous) + bulkhead_item_span(previous);
+	while (offset < end) {
+		const struct bulkhead_item *item = bulkhead_item_at(header, offset);
+
+		if (item->type == type)
+			return item;
+		offset += bulkhead_item_span(item);
+	}
+	return NULL;
+}
+
+/* The record of this type after `previous`, or the first if that is NULL. */
+static inline const void *bulkhead_record(const struct bulkhead_header *header, uint32_t type,
+					  const void *previous)
+{
+	return bulkhead_next_item(header, sizeof(*header), header->size, type, previous);
+}
+
+static inline const struct bulkhead_item *bulkhead_note(const struct bulkhead_header *header,
+							uint32_t type, const void *previous)
+{
+	return bulkhead_next_item(header, header->size, header->size + header->notes_size, type,
+				  previous);
+}
+
+/* How many bytes of images a cell's donation holds. */
+static inline uint64_t bulkhead_image_room(const struct bulkhead_header *cell)
+{
+	const struct bulkhead_donation_record *donation =
+		bulkhead_record(cell, BULKHEAD_RECORD_DONATION, NULL);
+	uint64_t rest;
+
+	if (!donation || donation->size < donation->tables_size)
+		return 0;
+	rest = donation->size - donation->tables_size;
+	return rest > BULKHEAD_CONSOLE_SIZE ? rest - BULKHEAD_CONSOLE_SIZE : 0;
+}
+
+#define for_each_record(record, header, type)                          \
+	for ((record) = bulkhead_record(header, type, NULL); (record); \
+	     (record) = bulkhead_record(header, type, record))
+
+#endif

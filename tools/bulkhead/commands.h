@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The commands, as main.c's table calls them. */
+#ifndef BULKHEAD_TOOL_COMMANDS_H
+#define BULKHEAD_TOOL_COMMANDS_H
+
+#include "layout.h"
+
+enum status {
+	STATUS_DONE = 0,
+	STATUS_REFUSED = 1,
+	STATUS_USAGE = 2,
+	STATUS_TIMED_OUT = 124,
+};
+
+/* A command line, parsed. */
+struct arguments {
+	const char *subject; /* the first operand: a descriptor's path or a cell's name */
+	struct source sources[BULKHEAD_MAX_SEGMENTS]; /* the rest; files are not read yet */
+	size_t source_count;
+	const char *command_line;
+	bool help;
+	bool follow;
+	bool json;
+	bool has_timeout;
+	uint64_t timeout_ms;
+};
+
+/* Unless it returns STATUS_DONE, a command leaves its reason in `error`, or has printed it. */
+typedef enum status command_function(struct arguments *arguments, struct error *error);
+
+command_function command_enable, command_disable, command_doctor;
+command_function command_create, command_load, command_run;
+command_function command_start, command_shutdown, command_restart, command_destroy;
+command_function command_wait, command_console, command_list, command_stats;
+
+static inline enum status status_of(bool done)
+{
+	return done ? STATUS_DONE : STATUS_REFUSED;
+}
+
+#endif

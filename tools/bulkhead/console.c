@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* `console` and `cell console`. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "driver.h"
+
+#define LEAVE_KEY 0x1d /* Ctrl-] */
+#define POLL_MS 20
+#define MAX_HELD_INPUT 4096
+
+struct console {
+	struct bulkhead_request request; /* names the cell, and holds the position of its output */
+	bool takes_input;
+	bool interactive;
+	size_t held; /* bytes of input that the cell has not taken yet */
+	char input[MAX_HELD_INPUT];
+};
+
+static volatile sig_atomic_t ending_signal;
+
+/* It stops after one buffer's worth, or a talkative cell would keep it here for ever. */
+static bool copy_output(struct console *console, struct error *error)
+{
+	struct bulkhead_request *request = &console->request;
+
+	for (size_t total = 0; total < BULKHEAD_CONSOLE_SIZE;) {
+		char output[BULKHEAD_PAGE_SIZE];
+		struct bulkhead_request call = *request;
+
+		call.data = (uintptr_t)output;
+		call.size = sizeof(output);
+		if (!driver_request(BULKHEAD_IOCTL_CONSOLE_READ, &call, request->name, error)) {
+			request->refusal = call.refusal;
+			return false;
+		}
+		if (call.position > request->position)
+			fprintf(stderr,
+				"bulkhead: %s: %" PRIu64
+				" bytes of older output were overwritten\n",
+				request->name, call.position - request->position);
+		request->instance = call.instance;
+		request->position = call.position + call.size;
+		if (!call.size)
+			break;
+		if (fwrite(output, 1, call.size, stdout) != call.size || fflush(stdout))
+			return fail(error, "cannot write the output: %s", strerror(errno));
+		total += call.size;
+	}
+	return true;
+}
+
+/* What the cell cannot take now is held, and offered again. */
+static void pass_input(struct console *console)
+{
+	struct bulkhead_request call = console->request;
+	struct error ignored;
+
+	call.data = (uintptr_t)console->input;
+	call.size = console->held;
+	call.position = 0;
+	if (!console->held || !driver_request(BULKHEAD_IOCTL_CONSOLE_WRITE, &call, NULL, &ignored))
+		return;
+	console->held -= call.size;
+	memmove(console->input, console->input + call.size, console->held);
+}
+
+/* Waits a moment for input. Returns false once the user has asked to leave. */
+static bool collect_input(struct console *console)
+{
+	size_t room = sizeof(console->input) - console->held;
+	/* A terminal is read even when there is no room, so that the key always works. */
+	bool wanted = console->takes_input && (room || console->interactive);
+	struct pollfd input = { .fd = wanted ? STDIN_FILENO : -1, .events = POLLIN };
+	char typed[MAX_HELD_INPUT];
+	ssize_t count;
+	size_t kept;
+
+	if (poll(&input, 1, POLL_MS) <= 0)
+		return true;
+	count = read(STDIN_FILENO, typed, console->interactive ? sizeof(typed) : room);
+	if (count <= 0) {
+		console->takes_input = count < 0 && (errno == EINTR || errno == EAGAIN);
+		return true;
+	}
+	if (console->interactive) {
+		const char *key = memchr(typed, LEAVE_KEY, (size_t)count);
+
+		if (key) {
+			count = key - typed;
+			console->takes_input = false;
+		}
+	}
+	kept = (size_t)count < room ? (size_t)count : room;
+	memcpy(console->input + console->held, typed, kept);
+	console->held += kept;
+	pass_input(console);
+	return console->takes_input;
+}
+
+/* One that has never run has not stopped: its console may be opened first. */
+static bool has_stopped(const char *name)
+{
+	enum bulkhead_cell_state state;
+	char starts[16];
+
+	if (!driver_read(starts, sizeof(starts), "cells/%s/starts", name) ||
+	    !driver_cell_state(name, &state))
+		return false;
+	return state == BULKHEAD_CELL_POWERED_OFF || state == BULKHEAD_CELL_FAILED ||
+	       (state == BULKHEAD_CELL_SHUT_DOWN && strcmp(starts, "0") != 0);
+}
+
+static bool follow(struct console *console, struct error *error)
+{
+	while (!ending_signal) {
+		/* Asked first, so that its last words are still copied. */
+		bool stopped = has_stopped(console->request.name);
+
+		/* A refusal now means that the cell, or the hypervisor, has gone. */
+		if (!copy_output(console, error))
+			return console->request.refusal.code != BULKHEAD_ACCEPTED;
+		if (stopped || !collect_input(console))
+			break;
+		pass_input(console);
+	}
+	return true;
+}
+
+static void note_signal(int number)
+{
+	ending_signal = number;
+}
+
+/* Every key but one goes to the cell, and the terminal is put back however this ends. */
+static bool follow_on_terminal(struct console *console, const struct termios *saved,
+			       struct error *error)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM };
+	const struct sigaction action = { .sa_handler = note_signal };
+	struct termios raw = *saved;
+	bool done;
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		sigaction(endings[i], &action, NULL);
+	cfmakeraw(&raw);
+	raw.c_oflag = saved->c_oflag;
+	tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+	fprintf(stderr, "bulkhead: connected to %s; Ctrl-] leaves\n", console->request.name);
+
+	console->interactive = true;
+	done = follow(console, error);
+
+	tcsetattr(STDIN_FILENO, TCSANOW, saved);
+	if (ending_signal) {
+		signal(ending_signal, SIG_DFL);
+		raise(ending_signal);
+	}
+	return done;
+}
+
+/* Touching the terminal from a background job would stop the job. */
+static bool in_background(void)
+{
+	pid_t foreground = tcgetpgrp(STDIN_FILENO);
+
+	return foreground > 0 && foreground != getpgrp();
+}
+
+enum status command_console(struct arguments *arguments, struct error *error)
+{
+	const char *name = arguments->subject ? arguments->subject : "root";
+	struct console console = { 0 };
+	struct termios saved;
+
+	if (!driver_require_enabled(error) || !driver_name_cell(&console.request, name, error) ||
+	    !copy_output(&console, error))
+		return STATUS_REFUSED;
+	if (!arguments->follow)
+		return STATUS_DONE;
+
+	console.takes_input = strcmp(name, "root") != 0 && !in_background();
+	if (console.takes_input && tcgetattr(STDIN_FILENO, &saved) == 0)
+		return status_of(follow_on_terminal(&console, &saved, error));
+	return status_of(follow(&console, error));
+}

@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "driver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "refusal.h"
+
+bool driver_verbose;
+
+static int device = -1;
+
+static bool not_loaded(struct error *error)
+{
+	return fail(error,
+		    "the module is not loaded; run `modprobe bulkhead` or `insmod bulkhead.ko`");
+}
+
+static bool explain_code(uint32_t code, const char *subject, struct error *error)
+{
+	struct bulkhead_refusal refusal = { .code = code };
+
+	return explain_refusal(&refusal, subject, NULL, error);
+}
+
+static bool check_name(const char *name, struct error *error)
+{
+	const char *suffix = strrchr(name, '.');
+
+	if (bulkhead_valid_name(name))
+		return true;
+	if (suffix && strcmp(suffix, ".cell") == 0)
+		return fail(
+			error,
+			"%s: this command takes a cell's name, not its descriptor; `bulkhead cell list` shows the names",
+			name);
+	return explain_code(BULKHEAD_REFUSED_NO_SUCH_CELL, name, error);
+}
+
+bool driver_name_cell(struct bulkhead_request *request, const char *name, struct error *error)
+{
+	memset(request, 0, sizeof(*request));
+	if (!check_name(name, error))
+		return false;
+	memcpy(request->name, name, strlen(name));
+	return true;
+}
+
+static bool open_device(struct error *error)
+{
+	if (device < 0)
+		device = open(BULKHEAD_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+	if (device >= 0)
+		return true;
+	if (errno == EACCES || errno == EPERM)
+		return fail(error, "%s: permission denied; run this as root (CAP_SYS_ADMIN)",
+			    BULKHEAD_DEVICE_PATH);
+	if (access(BULKHEAD_SYSFS_PATH, F_OK))
+		return not_loaded(error);
+	return fail(error, "%s: %s; mount devtmpfs on /dev", BULKHEAD_DEVICE_PATH, strerror(errno));
+}
+
+void driver_close(void)
+{
+	if (device >= 0)
+		close(device);
+	device = -1;
+}
+
+static bool explain_errno(int cause, const char *subject, struct error *error)
+{
+	const char *separator = subject ? ": " : "";
+	char release[32];
+
+	if (!subject)
+		subject = "";
+	if (cause == ENOMEM)
+		return fail(error, "%s%sLinux is out of memory; free some, and try again", subject,
+			    separator);
+	if (cause != ENOTTY && cause != EINVAL && cause != E2BIG)
+		return fail(error, "%s%sthe driver failed: %s; see `dmesg`", subject, separator,
+			    strerror(cause));
+	driver_read(release, sizeof(release), "version");
+	return fail(
+		error,
+		"%s%sthe module (release %s) does not know this request of the tool (%s); update the module",
+		subject, separator, release, BULKHEAD_RELEASE);
+}
+
+/* The system descriptor that a request carries, if it carries a sound one. */
+static const struct bulkhead_header *offered_system(unsigned long code,
+						    const struct bulkhead_request *request)
+{
+	const struct bulkhead_header *system = (const void *)(uintptr_t)request->data;
+	struct bulkhead_refusal ignored;
+
+	if (code == BULKHEAD_IOCTL_ENABLE &&
+	    bulkhead_check_descriptor(system, request->size, BULKHEAD_KIND_SYSTEM, &ignored))
+		return system;
+	return NULL;
+}
+
+bool driver_request(unsigned long code, struct bulkhead_request *request, const char *subject,
+		    struct error *error)
+{
+	const struct bulkhead_refusal *refusal = &request->refusal;
+	size_t length;
+
+	memset(&request->refusal, 0, sizeof(request->refusal));
+	if (!open_device(error))
+		return false;
+	if (ioctl(device, code, request) == 0)
+		return true;
+	if (errno != ECANCELED)
+		return explain_errno(errno, subject, error);
+
+	explain_refusal(refusal, subject, offered_system(code, request), error);
+	length = strlen(error->text);
+	if (driver_verbose)
+		snprintf(error->text + length, sizeof(error->text) - length, " (%s refusal %u)",
+			 refusal->origin == BULKHEAD_ORIGIN_HYPERVISOR ? "hypervisor" : "driver",
+			 refusal->code);
+	return false;
+}
+
+bool driver_read(char *text, size_t size, const char *format, ...)
+{
+	char path[PATH_MAX] = BULKHEAD_SYSFS_PATH "/";
+	size_t length = strlen(path);
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(path + length, sizeof(path) - length, format, arguments);
+	va_end(arguments);
+	return file_read_text(path, text, size);
+}
+
+bool driver_require_enabled(struct error *error)
+{
+	char enabled[4];
+
+	if (!driver_read(enabled, sizeof(enabled), "enabled"))
+		return not_loaded(error);
+	return enabled[0] == '1' || explain_code(BULKHEAD_REFUSED_NOT_ENABLED, NULL, error);
+}
+
+bool driver_cell_state(const char *name, enum bulkhead_cell_state *state)
+{
+	static const char *const names[] = BULKHEAD_STATE_NAMES;
+	char text[32];
+
+	if (!driver_read(text, sizeof(text), "cells/%s/state", name))
+		return false;
+	/* A state from a later release counts as running. */
+	*state = BULKHEAD_CELL_RUNNING;
+	for (unsigned int i = 0; i < ARRAY_SIZE(names); i++) {
+		if (strcmp(text, names[i]) == 0)
+			*state = i;
+	}
+	return true;
+}
+
+bool driver_require_cell(const char *name, struct error *error)
+{
+	enum bulkhead_cell_state state;
+
+	if (!driver_require_enabled(error) || !check_name(name, error))
+		return false;
+	return driver_cell_state(name, &state) ||
+	       explain_code(BULKHEAD_REFUSED_NO_SUCH_CELL, name, error);
+}
+
+const struct bulkhead_header *descriptor_in(const struct file *file, uint32_t kind,
+					    const char *path, struct error *error)
+{
+	const struct bulkhead_header *header = (const void *)file->content.data;
+	struct bulkhead_refusal refusal;
+
+	if (bulkhead_check_descriptor(header, file->content.size, kind, &refusal))
+		return header;
+	explain_refusal(&refusal, path, NULL, error);
+	return NULL;
+}

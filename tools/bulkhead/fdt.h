@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Just enough of the flattened device tree format. Any bytes are safe, and nothing does I/O. */
+#ifndef BULKHEAD_TOOL_FDT_H
+#define BULKHEAD_TOOL_FDT_H
+
+#include "text.h"
+
+#define FDT_NO_NODE SIZE_MAX
+#define FDT_ROOT 0
+
+struct fdt {
+	struct bytes header;
+	struct bytes reservations; /* with the terminating entry */
+	struct bytes structure;
+	struct bytes strings;
+};
+
+/* Checks the whole tree; the other functions rely on that. */
+bool fdt_open(struct fdt *fdt, struct bytes blob);
+
+/* A node is its offset in the structure block. Children start from FDT_NO_NODE. */
+size_t fdt_next_child(const struct fdt *fdt, size_t parent, size_t previous);
+size_t fdt_child(const struct fdt *fdt, size_t parent, const char *name);
+/* The next node after `previous`, in the whole tree, that has this in `compatible`. */
+size_t fdt_next_compatible(const struct fdt *fdt, size_t previous, const char *compatible);
+const char *fdt_name(const struct fdt *fdt, size_t node);
+
+/* Its `data` is NULL if there is no such node or property. */
+struct bytes fdt_property(const struct fdt *fdt, size_t node, const char *name);
+bool fdt_has_string(struct bytes list, const char *string);
+/* Takes a number of `cells` cells from the front of `value`. */
+bool fdt_take_cells(struct bytes *value, uint64_t cells, uint64_t *number);
+uint64_t fdt_cell_property(const struct fdt *fdt, size_t node, const char *name, uint64_t fallback);
+
+/* A new tree from malloc, in which `node` has this property. NULL means out of memory. */
+uint8_t *fdt_with_property(const struct fdt *fdt, size_t node, const char *name, struct bytes value,
+			   size_t *size);
+
+#endif

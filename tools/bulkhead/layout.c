@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "layout.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "fdt.h"
+
+/* Both are as on QEMU's virt board, counted from the start of RAM. */
+#define RAW_OFFSET 0x80000
+#define KERNEL_ALIGNMENT (2 * MIB)
+
+#define INSTRUCTION_SIZE 4
+
+struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t type)
+{
+	const struct bulkhead_item *note = bulkhead_note(descriptor, type, NULL);
+
+	if (!note)
+		return (struct bytes){ NULL, 0 };
+	return (struct bytes){ (const uint8_t *)(note + 1), note->size - sizeof(*note) };
+}
+
+static bool region_holds(const struct bulkhead_region_record *region, uint64_t address,
+			 uint64_t size)
+{
+	uint64_t offset = address - region->guest;
+
+	return address >= region->guest && offset <= region->size &&
+	       size <= region->size - offset && size <= UINT64_MAX - address;
+}
+
+static bool in_private_ram(const struct layout *layout, const struct piece *piece)
+{
+	const struct bulkhead_region_record *region;
+
+	for_each_record(region, layout->cell, BULKHEAD_RECORD_REGION) {
+		if (!(region->flags & (BULKHEAD_REGION_DEVICE | BULKHEAD_REGION_SHARED)) &&
+		    region_holds(region, piece->address, piece->extent))
+			return true;
+	}
+	return false;
+}
+
+/* Among the first `count` pieces. */
+static const struct placed_piece *find_overlap(const struct layout *layout, size_t count,
+					       uint64_t address, uint64_t size)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct piece *other = &layout->pieces[i].piece;
+
+		if (address < other->address + other->extent && other->address < address + size)
+			return &layout->pieces[i];
+	}
+	return NULL;
+}
+
+static bool add_piece(struct layout *layout, struct piece piece, const char *name,
+		      struct error *error)
+{
+	const struct bulkhead_region_record *ram = layout->ram;
+
+	if (!in_private_ram(layout, &piece))
+		return fail(
+			error,
+			"%s: its %s at %#" PRIx64 " do not fit in the RAM of %s, %s at %#" PRIx64
+			"; %s",
+			name, size_phrase(piece.extent).text, piece.address, layout->cell->name,
+			size_phrase(ram->size).text, ram->guest,
+			piece.address >= ram->guest && piece.extent > ram->size ?
+				"give the cell more memory" :
+				"link or load it at another address, or give the cell memory there");
+	if (layout->count == ARRAY_SIZE(layout->pieces))
+		return fail(error,
+			    "%s: one load holds at most %zu segments; load fewer, or merge them",
+			    name, ARRAY_SIZE(layout->pieces));
+	layout->pieces[layout->count++] = (struct placed_piece){ piece, name };
+	return true;
+}
+
+/* A string may patch an image, as some guests expect of their command line. */
+static bool add_string(struct layout *layout, const struct source *source, struct error *error)
+{
+	struct piece piece = { source->address, source->content.size, source->content };
+
+	if (!source->has_address)
+		return fail(error, "the string \"%s\" has no address; add -a ADDRESS after it",
+			    source->name);
+	return add_piece(layout, piece, "the string", error);
+}
+
+static uint64_t default_base(const struct layout *layout, const struct image *image)
+{
+	uint64_t start = layout->ram->guest;
+	uint64_t usual = start + RAW_OFFSET, tight = usual;
+
+	if (image->format == IMAGE_FIXED_ELF)
+		return 0;
+	if (layout->jailhouse)
+		return layout->jailhouse->reset_address;
+	if (image->format == IMAGE_MOVABLE_ELF) {
+		usual = (usual + image->alignment - 1) & ~(image->alignment - 1);
+		tight = start;
+	} else if (image->format == IMAGE_KERNEL) {
+		usual = tight = start + image->text_offset;
+		if (image->text_offset < BULKHEAD_PAGE_SIZE)
+			usual += KERNEL_ALIGNMENT;
+	}
+	return region_holds(layout->ram, usual, image->end) ? usual : tight;
+}
+
+static bool check_chosen_address(const struct image *image, const struct source *source,
+				 struct error *error)
+{
+	if (image->format == IMAGE_FIXED_ELF)
+		return fail(error, "%s: this ELF file is linked for fixed addresses; leave out -a",
+			    source->name);
+	if (image->format == IMAGE_MOVABLE_ELF && source->address % BULKHEAD_PAGE_SIZE)
+		return fail(error,
+			    "%s: code cannot move to %#" PRIx64 "; give -a a multiple of 4 KiB",
+			    source->name, source->address);
+	if (image->end > UINT64_MAX - source->address)
+		return fail(error,
+			    "%s: %#" PRIx64 " is beyond any RAM; give -a an address in the cell",
+			    source->name, source->address);
+	return true;
+}
+
+static bool add_image(struct layout *layout, const struct source *source, struct error *error)
+{
+	size_t earlier = layout->count;
+	struct image image;
+	uint64_t base;
+
+	if (!layout->first_image && !image_check_bootable(source->content, source->name, error))
+		return false;
+	if (!image_parse(&image, source->content, source->name, error))
+		return false;
+	if (source->has_address && !check_chosen_address(&image, source, error))
+		return false;
+	base = source->has_address ? source->address : default_base(layout, &image);
+
+	for (size_t i = 0; i < image.count; i++) {
+		const struct placed_piece *other;
+		struct piece piece = image.pieces[i];
+
+		if (__builtin_add_overflow(piece.address, base, &piece.address))
+			piece.address = UINT64_MAX;
+		if (!add_piece(layout, piece, source->name, error))
+			return false;
+		other = find_overlap(layout, earlier, piece.address, piece.extent);
+		if (other)
+			return fail(error,
+				    "%s: at %#" PRIx64 " it overlaps %s, which ends at %#" PRIx64
+				    "; move one with -a ADDRESS",
+				    source->name, piece.address, other->name,
+				    other->piece.address + other->piece.extent);
+	}
+	if (layout->first_image)
+		return true;
+
+	layout->first_image = source->name;
+	layout->entry = layout->jailhouse ? layout->jailhouse->reset_address : base + image.entry;
+	if (layout->entry % INSTRUCTION_SIZE)
+		return fail(error, "%s: a CPU cannot start at %#" PRIx64 "; align it to 4 bytes",
+			    source->name, layout->entry);
+	return true;
+}
+
+/* The descriptor's own content for the cell's RAM, such as its mailbox. */
+static bool add_preloads(struct layout *layout, struct error *error)
+{
+	const struct bulkhead_item *note = NULL;
+
+	while ((note = bulkhead_note(layout->cell, BULKHEAD_NOTE_PRELOAD, note))) {
+		const size_t header_size = sizeof(*note) + sizeof(uint64_t);
+		struct piece piece;
+
+		if (note->size <= header_size)
+			continue;
+		memcpy(&piece.address, note + 1, sizeof(piece.address));
+		piece.extent = note->size - header_size;
+		piece.content = (struct bytes){ (const uint8_t *)note + header_size, piece.extent };
+		if (!add_piece(layout, piece, "the descriptor's preloaded data", error))
+			return false;
+	}
+	return true;
+}
+
+/* At the start of RAM, or else as high as it goes, away from a raw binary's unknown end. */
+static bool find_tree_address(const struct layout *layout, uint64_t size, uint64_t *address)
+{
+	uint64_t start = layout->ram->guest, end = start + layout->ram->size;
+
+	*address = start;
+	if (region_holds(layout->ram, start, size) &&
+	    !find_overlap(layout, layout->count, start, size))
+		return true;
+	while (end > start && end - start >= size) {
+		const struct placed_piece *other;
+
+		*address = (end - size) & ~(uint64_t)(BULKHEAD_PAGE_SIZE - 1);
+		other = find_overlap(layout, layout->count, *address, size);
+		if (!other)
+			return true;
+		end = other->piece.address;
+	}
+	return false;
+}
+
+static bool set_command_line(struct layout *layout, struct bytes *tree, const char *command_line,
+			     struct error *error)
+{
+	struct bytes value = { (const uint8_t *)command_line, strlen(command_line) + 1 };
+	struct fdt fdt;
+	size_t chosen = fdt_open(&fdt, *tree) ? fdt_child(&fdt, FDT_ROOT, "chosen") : FDT_NO_NODE;
+
+	if (chosen == FDT_NO_NODE)
+		return fail(
+			error,
+			"%s: its descriptor has no device tree with a /chosen node to hold a command line; build it again with bulkhead-config",
+			layout->cell->name);
+	layout->edited_tree = fdt_with_property(&fdt, chosen, "bootargs", value, &tree->size);
+	tree->data = layout->edited_tree;
+	return tree->data || fail(error, "out of memory");
+}
+
+static bool add_device_tree(struct layout *layout, const char *command_line, struct error *error)
+{
+	struct bytes tree = note_content(layout->cell, BULKHEAD_NOTE_DEVICE_TREE);
+
+	if (command_line && !set_command_line(layout, &tree, command_line, error))
+		return false;
+	if (!tree.size)
+		return true;
+	if (!find_tree_address(layout, tree.size, &layout->device_tree))
+		return fail(
+			error,
+			"%s: the images leave no room for the device tree's %s; give the cell more memory",
+			layout->cell->name, size_phrase(tree.size).text);
+	return add_piece(layout, (struct piece){ layout->device_tree, tree.size, tree },
+			 "the device tree", error);
+}
+
+/* The hypervisor would say so too, but only once the cell has taken its CPUs from Linux. */
+static bool check_room(const struct layout *layout, struct error *error)
+{
+	uint64_t room = bulkhead_image_room(layout->cell), size = 0;
+
+	for (size_t i = 0; i < layout->count; i++)
+		size += layout->pieces[i].piece.content.size;
+	if (size <= room)
+		return true;
+	return fail(
+		error,
+		"%s: too large: with the device tree it is %s, and %s keeps %s for its images; name it as the cell's image in the system file, or give the cell more memory",
+		layout->first_image, size_phrase(size).text, layout->cell->name,
+		size_phrase(room).text);
+}
+
+bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
+		  const struct source *sources, size_t count, const char *command_line,
+		  struct error *error)
+{
+	const struct bulkhead_mailbox_record *mailbox =
+		bulkhead_record(cell, BULKHEAD_RECORD_MAILBOX, NULL);
+
+	memset(layout, 0, sizeof(*layout));
+	layout->cell = cell;
+	layout->ram = bulkhead_record(cell, BULKHEAD_RECORD_REGION, NULL);
+	if (!layout->ram)
+		return fail(error,
+			    "%s: its descriptor has no RAM; build it again with bulkhead-config",
+			    cell->name);
+	if (mailbox && mailbox->abi == BULKHEAD_ABI_JAILHOUSE)
+		layout->jailhouse = mailbox;
+	if (!add_preloads(layout, error))
+		return false;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!sources[i].is_string && !add_image(layout, &sources[i], error))
+			return false;
+	}
+	if (!layout->first_image)
+		return fail(
+			error,
+			"%s: there is no image to start; one load replaces all before it, so name the image too",
+			cell->name);
+	for (size_t i = 0; i < count; i++) {
+		if (sources[i].is_string && !add_string(layout, &sources[i], error))
+			return false;
+	}
+	return add_device_tree(layout, command_line, error) && check_room(layout, error);
+}
+
+void layout_free(struct layout *layout)
+{
+	free(layout->edited_tree);
+	layout->edited_tree = NULL;
+}

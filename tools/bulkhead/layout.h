@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where images, strings and the device tree go in a cell's RAM. Nothing here does I/O. */
+#ifndef BULKHEAD_TOOL_LAYOUT_H
+#define BULKHEAD_TOOL_LAYOUT_H
+
+#include <bulkhead/reader.h>
+
+#include "image.h"
+
+/* One thing to load. */
+struct source {
+	const char *name; /* a path, or the string itself */
+	struct bytes content;
+	bool is_string;
+	bool has_address;
+	uint64_t address;
+};
+
+struct placed_piece {
+	struct piece piece;
+	const char *name;
+};
+
+/* It points into the descriptor and the sources, which must outlive it. */
+struct layout {
+	const struct bulkhead_header *cell;
+	const struct bulkhead_region_record *ram;
+	const struct bulkhead_mailbox_record *jailhouse; /* only for a cell with that ABI */
+	const char *first_image;
+	uint64_t entry;
+	uint64_t device_tree; /* its guest address, or 0 if the cell has none */
+	uint8_t *edited_tree;
+	size_t count;
+	struct placed_piece pieces[BULKHEAD_MAX_SEGMENTS];
+};
+
+/*
+ * `cell` has passed bulkhead_check_descriptor(). The first source that is not a
+ * string is the one that starts. A NULL command line keeps the tree's own.
+ * Call layout_free() whatever this returns.
+ */
+bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
+		  const struct source *sources, size_t count, const char *command_line,
+		  struct error *error);
+void layout_free(struct layout *layout);
+
+struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t type);
+
+#endif

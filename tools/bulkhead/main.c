@@ -1,0 +1,337 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/* The table of commands, their help, and the command line. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "commands.h"
+#include "driver.h"
+
+enum operands {
+	NO_OPERAND,
+	OPTIONAL_SUBJECT,
+	SUBJECT,
+	SUBJECT_AND_OPTIONAL_IMAGES,
+	SUBJECT_AND_IMAGES,
+};
+
+struct command {
+	const char *name; /* one word, or a group and a word */
+	command_function *run;
+	enum operands operands;
+	const char *options; /* their letters in the table below */
+	const char *synopsis;
+	const char *summary;
+};
+
+static const struct command commands[] = {
+	{ "enable", command_enable, SUBJECT, "", "system.cell",
+	  "put the hypervisor under this Linux" },
+	{ "disable", command_disable, NO_OPERAND, "", "",
+	  "take it away again, once no cell is left" },
+	{ "console", command_console, NO_OPERAND, "f", "[-f]", "print the hypervisor's log" },
+	{ "cell create", command_create, SUBJECT, "", "NAME.cell",
+	  "take a cell's CPUs, memory and devices from Linux" },
+	{ "cell load", command_load, SUBJECT_AND_IMAGES, "sac",
+	  "NAME { IMAGE | -s STRING } [-a ADDRESS] ... [-c CMDLINE]",
+	  "replace what a stopped cell will run; the first IMAGE starts" },
+	{ "cell start", command_start, SUBJECT, "", "NAME",
+	  "start a cell from a fresh copy of what was loaded" },
+	{ "cell shutdown", command_shutdown, SUBJECT, "", "NAME",
+	  "stop a cell, which keeps what it owns" },
+	{ "cell restart", command_restart, SUBJECT, "", "NAME",
+	  "stop a cell if it runs, and start it afresh" },
+	{ "cell destroy", command_destroy, SUBJECT, "", "NAME",
+	  "stop a cell, scrub it, and give everything back to Linux" },
+	{ "cell run", command_run, SUBJECT_AND_OPTIONAL_IMAGES, "sac",
+	  "NAME.cell [IMAGE] [-c CMDLINE]", "create, load and start, or else do nothing" },
+	{ "cell wait", command_wait, SUBJECT, "t", "NAME [--timeout SECONDS]",
+	  "exit with 0 once it powers off, 1 if it fails, 124 on time-out" },
+	{ "cell console", command_console, SUBJECT, "f", "NAME [-f]",
+	  "print a cell's output so far" },
+	{ "cell list", command_list, OPTIONAL_SUBJECT, "j", "[NAME] [--json]",
+	  "show the cells, their states and their faults" },
+	{ "cell stats", command_stats, OPTIONAL_SUBJECT, "j", "[NAME] [--json]",
+	  "count exits to the hypervisor, by reason and CPU" },
+};
+
+#define COMMON_OPTIONS "vh"
+#define OPERAND 1 /* what getopt returns for one */
+
+static const struct option_help {
+	char letter;
+	const char *name;
+	const char *value;
+	const char *help;
+} options[] = {
+	{ 's', "string", "STRING", "load this text and a NUL; it needs -a" },
+	{ 'a', "address", "ADDRESS", "the guest address of the image or string before it" },
+	{ 'c', "cmdline", "CMDLINE", "the guest's boot arguments, /chosen/bootargs" },
+	{ 'f', "follow", NULL, "keep printing; a cell also gets the input, until Ctrl-]" },
+	{ 't', "timeout", "SECONDS", "how long to wait; 0.5, 200ms and 2m work too" },
+	{ 'j', "json", NULL, "print one line of JSON" },
+	{ 'v', "verbose", NULL, "say who refused, and with which code" },
+	{ 'h', "help", NULL, "print this" },
+};
+
+static bool takes_option(const struct command *command, char letter)
+{
+	return strchr(command->options, letter) || strchr(COMMON_OPTIONS, letter);
+}
+
+static void print_synopsis(FILE *out, const char *lead, const struct command *command)
+{
+	fprintf(out, "%sbulkhead %s%s%s\n", lead, command->name, *command->synopsis ? " " : "",
+		command->synopsis);
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("Bulkhead splits this machine into cells. Commands:\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		print_synopsis(out, "  ", &commands[i]);
+		fprintf(out, "      %s\n", commands[i].summary);
+	}
+	fputs("  bulkhead COMMAND --help | --version\n\n"
+	      "IMAGE is an ELF file, an arm64 Image or a raw binary.\n"
+	      "Exit status: 0 for success, 1 for a refusal, 2 for wrong usage.\n",
+	      out);
+}
+
+static void print_help(const struct command *command)
+{
+	print_synopsis(stdout, "usage: ", command);
+	printf("       %s\n\n", command->summary);
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		char form[32];
+
+		if (!takes_option(command, options[i].letter))
+			continue;
+		snprintf(form, sizeof(form), "%s %s", options[i].name,
+			 options[i].value ? options[i].value : "");
+		printf("  -%c, --%-17s %s\n", options[i].letter, form, options[i].help);
+	}
+}
+
+static void print_version(void)
+{
+	char module[32];
+
+	printf("bulkhead %s\n", BULKHEAD_RELEASE);
+	if (driver_read(module, sizeof(module), "version"))
+		printf("module and hypervisor %s\n", module);
+}
+
+static bool add_source(struct arguments *arguments, const char *text, bool is_string,
+		       struct error *error)
+{
+	if (arguments->source_count == ARRAY_SIZE(arguments->sources))
+		return fail(error, "at most %zu images and strings can be loaded",
+			    ARRAY_SIZE(arguments->sources));
+	arguments->sources[arguments->source_count++] = (struct source){
+		.name = text,
+		.content = { (const uint8_t *)text, is_string ? strlen(text) + 1 : 0 },
+		.is_string = is_string,
+	};
+	return true;
+}
+
+static bool set_address(struct arguments *arguments, const char *text, struct error *error)
+{
+	struct source *source;
+
+	if (!arguments->source_count)
+		return fail(error, "-a %s must come after the image or string that it places",
+			    text);
+	source = &arguments->sources[arguments->source_count - 1];
+	if (source->has_address)
+		return fail(error, "%s has two addresses", source->name);
+	source->has_address = true;
+	return parse_number(text, &source->address) ||
+	       fail(error, "\"%s\" is not an address such as 0x40200000", text);
+}
+
+static bool add_operand(const struct command *command, struct arguments *arguments,
+			const char *text, struct error *error)
+{
+	if (command->operands != NO_OPERAND && !arguments->subject) {
+		arguments->subject = text;
+		return true;
+	}
+	if (command->operands < SUBJECT_AND_OPTIONAL_IMAGES)
+		return fail(error, "unexpected argument \"%s\"", text);
+	return add_source(arguments, text, false, error);
+}
+
+static bool apply_option(struct arguments *arguments, int letter, const char *value,
+			 struct error *error)
+{
+	switch (letter) {
+	case 's':
+		return add_source(arguments, value, true, error);
+	case 'a':
+		return set_address(arguments, value, error);
+	case 'c':
+		arguments->command_line = value;
+		break;
+	case 'f':
+		arguments->follow = true;
+		break;
+	case 't':
+		arguments->has_timeout = true;
+		return parse_duration(value, &arguments->timeout_ms) ||
+		       fail(error, "\"%s\" is not a time such as 10 or 0.5", value);
+	case 'j':
+		arguments->json = true;
+		break;
+	case 'v':
+		driver_verbose = true;
+		break;
+	default:
+		arguments->help = true;
+	}
+	return true;
+}
+
+struct getopt_tables {
+	char letters[3 + 2 * ARRAY_SIZE(options)];
+	struct option names[1 + ARRAY_SIZE(options)];
+};
+
+static struct getopt_tables tables_for(const struct command *command)
+{
+	/* Operands come in their order among the options, and errors are ours to word. */
+	struct getopt_tables tables = { .letters = "-:" };
+	char *letter = tables.letters + strlen(tables.letters);
+	struct option *name = tables.names;
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (!takes_option(command, options[i].letter))
+			continue;
+		*letter++ = options[i].letter;
+		if (options[i].value)
+			*letter++ = ':';
+		*name++ = (struct option){ options[i].name,
+					   options[i].value ? required_argument : no_argument, NULL,
+					   options[i].letter };
+	}
+	return tables;
+}
+
+static bool check_complete(const struct command *command, const struct arguments *arguments,
+			   struct error *error)
+{
+	if (command->operands >= SUBJECT && !arguments->subject)
+		return fail(error, "%.*s is missing", (int)strcspn(command->synopsis, " "),
+			    command->synopsis);
+	if (command->operands == SUBJECT_AND_IMAGES && !arguments->source_count)
+		return fail(error, "IMAGE is missing");
+	for (size_t i = 0; i < arguments->source_count; i++) {
+		const struct source *source = &arguments->sources[i];
+
+		if (source->is_string && !source->has_address)
+			return fail(error, "-s \"%s\" needs -a ADDRESS after it", source->name);
+	}
+	return true;
+}
+
+/* argv[0] is the command's last word. */
+static bool parse(const struct command *command, int argc, char **argv, struct arguments *arguments,
+		  struct error *error)
+{
+	struct getopt_tables tables = tables_for(command);
+
+	for (;;) {
+		const char *word = argv[optind];
+		int letter = getopt_long(argc, argv, tables.letters, tables.names, NULL);
+
+		if (letter == -1)
+			break;
+		if (letter == '?')
+			return fail(error, "unknown option %s", word);
+		if (letter == ':')
+			return fail(error, "%s needs a value", word);
+		if (!(letter == OPERAND ? add_operand(command, arguments, optarg, error) :
+					  apply_option(arguments, letter, optarg, error)))
+			return false;
+	}
+	for (; optind < argc; optind++) {
+		if (!add_operand(command, arguments, argv[optind], error))
+			return false;
+	}
+	return arguments->help || check_complete(command, arguments, error);
+}
+
+static enum status run(const struct command *command, int argc, char **argv)
+{
+	struct arguments arguments = { 0 };
+	struct error error = { "" };
+	enum status status;
+
+	if (!parse(command, argc, argv, &arguments, &error)) {
+		fprintf(stderr, "bulkhead: %s\n", error.text);
+		print_synopsis(stderr, "usage: ", command);
+		return STATUS_USAGE;
+	}
+	if (arguments.help) {
+		print_help(command);
+		return STATUS_DONE;
+	}
+	status = command->run(&arguments, &error);
+	driver_close();
+	if (status != STATUS_DONE && error.text[0])
+		fprintf(stderr, "bulkhead: %s\n", error.text);
+	return status;
+}
+
+/* How many of the words name this command, or 0. */
+static int match(const struct command *command, char *const *words)
+{
+	size_t length = strcspn(command->name, " ");
+
+	if (strlen(words[0]) != length || strncmp(words[0], command->name, length) != 0)
+		return 0;
+	if (!command->name[length])
+		return 1;
+	return words[1] && strcmp(words[1], command->name + length + 1) == 0 ? 2 : 0;
+}
+
+static bool asks_for_help(const char *word)
+{
+	return word && (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help"));
+}
+
+static enum status dispatch(int argc, char **argv)
+{
+	bool in_group = argc > 1 && strcmp(argv[1], "cell") == 0;
+	const char *word = argc > 1 ? argv[1 + in_group] : NULL;
+
+	if (!word || asks_for_help(word)) {
+		print_overview(word ? stdout : stderr);
+		return word ? STATUS_DONE : STATUS_USAGE;
+	}
+	if (strcmp(word, "--version") == 0) {
+		print_version();
+		return STATUS_DONE;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		int words = match(&commands[i], argv + 1);
+
+		if (words)
+			return run(&commands[i], argc - words, argv + words);
+	}
+	fprintf(stderr, "bulkhead: there is no command \"%s%s\"; `bulkhead --help` lists them\n",
+		in_group ? "cell " : "", word);
+	return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	enum status status = dispatch(argc, argv);
+
+	if ((fflush(stdout) || ferror(stdout)) && status == STATUS_DONE) {
+		fprintf(stderr, "bulkhead: cannot write the output: %s\n", strerror(errno));
+		return STATUS_REFUSED;
+	}
+	return status;
+}

@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: BSD-2-Clause
+#include "refusal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "layout.h"
+
+/*
+ * In these texts, % and two letters stand for a part of the refusal. The first is
+ * v for its value or d for its detail, and the second says how to write it:
+ *
+ *	u decimal	x hexadecimal	s size		p pages, as a size
+ *	t record type	k descriptor kind	c cell state	e error number
+ *	g what a GIC lacks	m delivery mode
+ *
+ * Besides, %ow is the owner, %rg the range from the value that is as long as the
+ * detail, and %ba the boot arguments that the system descriptor asks for.
+ */
+#define REBUILD "build it again with bulkhead-config"
+#define OTHER_BOARD \
+	"it was built for another board or set-up, so build it again with --board /sys/firmware/fdt"
+#define MISMATCH "the tool and the module may be from different releases, so install both again"
+#define UNSUPPORTED "Bulkhead cannot run on this machine"
+
+#define TEXT(name, text)                      \
+	{                                     \
+		BULKHEAD_REFUSED_##name, text \
+	}
+
+static const struct {
+	uint32_t code;
+	const char *text;
+} texts[] = {
+	TEXT(NOT_ROOT,
+	     "this Linux runs in a cell, and only the root manages cells; run the command there"),
+	TEXT(BUSY, "the hypervisor is busy with another command; try again"),
+	TEXT(BAD_BUFFER,
+	     "the hypervisor cannot reach Linux's memory at %vx; the system descriptor does not list it as RAM, so " REBUILD),
+	TEXT(NO_SUCH_CELL, "there is no such cell; `bulkhead cell list` shows the names"),
+	TEXT(WRONG_STATE, "the cell is %vc"),
+	TEXT(NO_MEMORY,
+	     "the hypervisor needs %vp of its own memory, and has %dp free; destroy a cell, or give it more memory in the system file"),
+	TEXT(CELLS_EXIST, "the cell %ow still exists; run `bulkhead cell destroy %ow` first"),
+	TEXT(OUT_OF_ORDER, "the hypervisor got a step out of order; try the command again"),
+
+	TEXT(NOT_A_DESCRIPTOR,
+	     "this is not a Bulkhead descriptor; give a .cell file from `bulkhead-config build`"),
+	TEXT(FORMAT_VERSION,
+	     "the descriptor has format version %vu, and this release reads up to %du; update Bulkhead, or build it with this release's bulkhead-config"),
+	TEXT(TRUNCATED,
+	     "the descriptor is cut short, at %vu of at least %du bytes; copy or build it again"),
+	TEXT(TRAILING_BYTES,
+	     "the descriptor is damaged: more follows its %du bytes; copy or build it again"),
+	TEXT(CHECKSUM, "the descriptor is damaged: its checksum is wrong; copy or build it again"),
+	TEXT(WRONG_KIND,
+	     "this is %vk, and the command needs %dk; system.cell is for `enable`, and the others are for `cell create` and `cell run`"),
+	TEXT(BAD_NAME,
+	     "the descriptor's name is not allowed; a cell's has 1 to 31 letters, digits, _ and -, and is not \"root\""),
+	TEXT(UNKNOWN_RECORD,
+	     "the descriptor has a record of type %vu at offset %du, which this hypervisor does not support there; update Bulkhead, or leave that feature out"),
+	TEXT(BAD_RECORD, "the descriptor's %vt record at offset %du is invalid; " REBUILD),
+	TEXT(MISSING_RECORD, "the descriptor has no %vt record; " REBUILD),
+	TEXT(TOO_MANY_RECORDS,
+	     "the descriptor has more than %du %vt records; use fewer, and " REBUILD),
+	TEXT(BAD_RANGE,
+	     "the range of %dx bytes at %vx is empty, unaligned or beyond the address space; correct the system file, and " REBUILD),
+
+	TEXT(GIC_VERSION,
+	     "the descriptor is for a GICv%vu, and this machine has a GICv%du; " OTHER_BOARD),
+	TEXT(GIC_UNSUPPORTED, "the interrupt controller %vg"),
+	TEXT(CPU_MISMATCH,
+	     "CPU %vu has MPIDR %dx in the descriptor, but not on this machine; " OTHER_BOARD),
+	TEXT(CPU_UNSUPPORTED,
+	     "CPU %vu lacks 4 KiB stage-2 pages, or has too few address bits; " UNSUPPORTED),
+	TEXT(DELIVERY, "%vm interrupts are not possible here: the interrupt controller %dg"),
+
+	TEXT(NAME_TAKEN, "a cell named %ow exists already; run `bulkhead cell destroy %ow` first"),
+	TEXT(TOO_MANY_CELLS, "there are %vu cells already, which is the limit; destroy one first"),
+	TEXT(CPU_ABSENT,
+	     "there is no CPU %vu on this machine, which has %du; choose another in the system file"),
+	TEXT(CPU_TAKEN, "CPU %vu belongs to %ow; destroy that cell first, or choose another CPU"),
+	TEXT(CPU_ONLINE,
+	     "Linux let go of CPU %vu, but the firmware has not powered it off; see `dmesg`, or choose another CPU"),
+	TEXT(CPU_LOST, "CPU %vu never came back from a cell, and is lost; reboot to get it back"),
+	TEXT(MEMORY_TAKEN,
+	     "%rg belongs to %ow; build all cells from one system file, or destroy the cell in the way"),
+	TEXT(MEMORY_UNRESERVED,
+	     "%rg is outside the memory reserved for Bulkhead; build the system and its cells from one file, then boot with the arguments that it prints"),
+	TEXT(DEVICE_IN_RAM, "%rg is given as a device, but is RAM; correct the system file"),
+	TEXT(PHYSICAL_OVERLAP, "the descriptor uses the physical range %rg twice; " REBUILD),
+	TEXT(GUEST_OVERLAP, "the descriptor puts two things at the guest addresses %rg; " REBUILD),
+	TEXT(TOO_MANY_CLAIMS,
+	     "the cells together would have more than %vu regions; destroy a cell, or merge regions"),
+	TEXT(DONATION_TOO_SMALL,
+	     "the cell sets aside %vs for the hypervisor's use, and needs %ds; " REBUILD),
+	TEXT(IRQ_ABSENT,
+	     "there is no interrupt %vu: this GIC's IDs end below %du; choose another in the system file"),
+	TEXT(IRQ_TAKEN,
+	     "interrupt %vu belongs to %ow; choose another, or destroy the cell that has it"),
+	TEXT(IRQ_IN_USE,
+	     "Linux is using interrupt %vu; unbind its driver (see /proc/interrupts), or choose another"),
+	TEXT(EMULATED_IRQ,
+	     "interrupt %vu of an emulated device does not suit the cell's delivery mode; " REBUILD),
+
+	TEXT(IMAGE_OUTSIDE_RAM,
+	     "%rg is outside the cell's RAM; load the image elsewhere, or give the cell more memory"),
+	TEXT(IMAGE_TOO_LARGE,
+	     "the images are too large: they take %vs, and the cell keeps %ds for them; give the cell more memory"),
+	TEXT(TOO_MANY_SEGMENTS, "the images have %vu segments, and the limit is %du; merge some"),
+	TEXT(BAD_ENTRY,
+	     "the entry point %vx is unaligned, or not in executable memory; link the image for the cell's RAM"),
+	TEXT(NOT_LOADED, "nothing is loaded; run `bulkhead cell load` first"),
+
+	TEXT(NOT_ENABLED, "the hypervisor is not enabled; run `bulkhead enable system.cell` first"),
+	TEXT(ALREADY_ENABLED,
+	     "the hypervisor is enabled already; to change the system, run `bulkhead disable` first"),
+	TEXT(IS_ROOT, "the root cell is this Linux; name another cell, or use `bulkhead disable`"),
+	TEXT(PROVISIONAL,
+	     "another command is still setting this cell up; wait for it, or destroy the cell"),
+
+	TEXT(NO_EL2,
+	     "the CPUs have no EL2; under QEMU add virtualization=on to -M, and otherwise use a board that has it"),
+	TEXT(BOOTED_AT_EL1,
+	     "Linux was not started at EL2, so the firmware or another hypervisor keeps it; make the bootloader enter Linux at EL2"),
+	TEXT(KERNEL_AT_EL2,
+	     "Linux itself runs at EL2 (VHE); boot with id_aa64mmfr1.vh=0 kvm-arm.mode=none"),
+	TEXT(KVM, "KVM is on, and claims EL2; boot with kvm-arm.mode=none"),
+	TEXT(EL2_TAKEN, "another hypervisor is at EL2, and answered %vx; stop it, or reboot"),
+	TEXT(PSCI,
+	     "the firmware does not start every CPU by PSCI 0.2 or later; use firmware that does, such as TF-A"),
+	TEXT(PSEUDO_NMI, "Linux uses pseudo-NMIs; boot with irqchip.gicv3_pseudo_nmi=0"),
+	TEXT(GRANULE, "the CPUs have no 4 KiB pages; " UNSUPPORTED),
+	TEXT(NO_DEVICE_TREE,
+	     "Linux was booted with ACPI; give it the board's device tree, and boot with acpi=off"),
+	TEXT(NO_GIC, "the device tree has no GICv2 or GICv3; " UNSUPPORTED),
+
+	TEXT(CPU_COUNT, "the descriptor has %vu CPUs, and this machine has %du; " OTHER_BOARD),
+	TEXT(GIC_REGISTERS,
+	     "the GIC's registers differ: %vx in the descriptor is %dx on this machine; " OTHER_BOARD),
+	TEXT(GIC_INTERRUPT,
+	     "the hypervisor's interrupt %vu in the descriptor is %du on this machine; " OTHER_BOARD),
+	TEXT(RAM_ABSENT, "the descriptor has RAM at %rg, and this machine has none; " OTHER_BOARD),
+	TEXT(RAM_UNLISTED,
+	     "this machine has RAM at %rg, and the descriptor has none; " OTHER_BOARD),
+	TEXT(LINUX_MEMORY,
+	     "Linux is using %rg, which must be reserved for Bulkhead; boot with %ba"),
+	TEXT(FIRMWARE_MEMORY,
+	     "%rg is reserved for %ow; move Bulkhead's reservation, or build it again with --board /sys/firmware/fdt"),
+
+	TEXT(LAST_CPU,
+	     "the cell would take Linux's last online CPU; bring another one online, or give the cell fewer"),
+	TEXT(CPU_STAYS_ONLINE,
+	     "Linux would not let go of CPU %vu (%de); see `dmesg`, or choose another CPU"),
+};
+
+static const char *const record_names[] = {
+	[BULKHEAD_RECORD_CPU] = "CPU",
+	[BULKHEAD_RECORD_RAM] = "RAM",
+	[BULKHEAD_RECORD_RESERVATION] = "reservation",
+	[BULKHEAD_RECORD_HYPERVISOR] = "hypervisor",
+	[BULKHEAD_RECORD_GIC] = "GIC",
+	[BULKHEAD_RECORD_REDISTRIBUTORS] = "redistributor",
+	[BULKHEAD_RECORD_DEBUG_UART] = "debug UART",
+	[BULKHEAD_RECORD_REGION] = "region",
+	[BULKHEAD_RECORD_DONATION] = "donation",
+	[BULKHEAD_RECORD_CELL_GIC] = "cell GIC",
+	[BULKHEAD_RECORD_IRQS] = "interrupt",
+	[BULKHEAD_RECORD_UART] = "UART",
+};
+
+static const char *const kind_names[] = {
+	[BULKHEAD_KIND_SYSTEM] = "a system descriptor",
+	[BULKHEAD_KIND_CELL] = "a cell descriptor",
+};
+
+static const char *const delivery_names[] = {
+	[BULKHEAD_DELIVERY_VIRTUAL] = "virtual",
+	[BULKHEAD_DELIVERY_DIRECT] = "direct",
+};
+
+static const char *const state_advice[] = {
+	[BULKHEAD_CELL_CREATING] = "still being created; try again",
+	[BULKHEAD_CELL_SHUT_DOWN] = "not running; `bulkhead cell start` starts it",
+	[BULKHEAD_CELL_STARTING] = "starting; try again",
+	[BULKHEAD_CELL_RUNNING] =
+		"running; run `bulkhead cell shutdown` first, or use `bulkhead cell restart`",
+	[BULKHEAD_CELL_STOPPING] = "stopping; try again",
+	[BULKHEAD_CELL_POWERED_OFF] =
+		"not running: it powered itself off; `bulkhead cell start` starts it again",
+	[BULKHEAD_CELL_FAILED] = "not running: it failed; `bulkhead cell list` says why",
+	[BULKHEAD_CELL_DESTROYING] = "being destroyed; create it again afterwards",
+};
+
+static const char *const gic_lacks[] = {
+	[BULKHEAD_GIC_NO_SYSTEM_REGISTERS] =
+		"has no system registers or no affinity routing; the firmware must enable both",
+	[BULKHEAD_GIC_NO_REDISTRIBUTOR] =
+		"has no redistributor for one of the CPUs; correct the GIC's node in the device tree",
+	[BULKHEAD_GIC_FEW_LIST_REGISTERS] = "has too few list registers; " UNSUPPORTED,
+	[BULKHEAD_GIC_EXTENDED_RANGE] =
+		"has extended SPIs, which Bulkhead does not filter; " UNSUPPORTED,
+	[BULKHEAD_GIC_NO_EL2_TIMER] =
+		"leaves the EL2 timer's interrupt to firmware that has no SDEI; use interrupts = \"virtual\"",
+	[BULKHEAD_GIC_SMALL_CPU_INTERFACE] =
+		"is listed with a CPU interface of one page; make GICC and GICV 8 KiB long in the device tree",
+};
+
+static const char *pick(const char *const *names, size_t count, uint64_t index, const char *other)
+{
+	return index < count && names[index] ? names[index] : other;
+}
+
+#define PICK(names, index, other) pick(names, ARRAY_SIZE(names), index, other)
+
+static void write_number(FILE *out, char style, uint64_t number)
+{
+	switch (style) {
+	case 'x':
+		fprintf(out, "0x%" PRIx64, number);
+		break;
+	case 's':
+		fputs(size_phrase(number).text, out);
+		break;
+	case 'p':
+		fputs(size_phrase(number * BULKHEAD_PAGE_SIZE).text, out);
+		break;
+	case 't':
+		fputs(PICK(record_names, number, "other"), out);
+		break;
+	case 'k':
+		fputs(PICK(kind_names, number, "an unknown kind of descriptor"), out);
+		break;
+	case 'c':
+		fputs(PICK(state_advice, number, "in the wrong state; see `bulkhead cell list`"),
+		      out);
+		break;
+	case 'e':
+		fputs(strerror((int)number), out);
+		break;
+	case 'g':
+		fputs(PICK(gic_lacks, number, "lacks something; see `bulkhead doctor`"), out);
+		break;
+	case 'm':
+		fputs(PICK(delivery_names, number, "such"), out);
+		break;
+	default:
+		fprintf(out, "%" PRIu64, number);
+	}
+}
+
+static void write_owner(FILE *out, const struct bulkhead_refusal *refusal)
+{
+	if (refusal->owner_name[0])
+		fprintf(out, "%.*s", BULKHEAD_NAME_SIZE, refusal->owner_name);
+	else if (refusal->owner == BULKHEAD_OWNER_HYPERVISOR)
+		fputs("the hypervisor", out);
+	else if (refusal->owner == BULKHEAD_OWNER_GIC)
+		fputs("the interrupt controller", out);
+	else
+		fputs(refusal->owner == BULKHEAD_OWNER_NONE ? "the firmware" : "another cell", out);
+}
+
+static void write_boot_arguments(FILE *out, const struct bulkhead_header *system)
+{
+	struct bytes note = { NULL, 0 };
+
+	if (system)
+		note = note_content(system, BULKHEAD_NOTE_BOOT_ARGUMENTS);
+	if (note.size)
+		fprintf(out, "%.*s, and ", (int)note.size, (const char *)note.data);
+	fputs(note.size ? "with the reserved-memory overlay if bulkhead-config asks for it" :
+			  "the arguments that bulkhead-config prints",
+	      out);
+}
+
+static void expand(FILE *out, const char *text, const struct bulkhead_refusal *refusal,
+		   const struct bulkhead_header *system)
+{
+	for (; *text; text++) {
+		if (*text != '%') {
+			fputc(*text, out);
+			continue;
+		}
+		if (text[1] == 'o')
+			write_owner(out, refusal);
+		else if (text[1] == 'b')
+			write_boot_arguments(out, system);
+		else if (text[1] == 'r')
+			fprintf(out, "0x%" PRIx64 "-0x%" PRIx64, refusal->value,
+				refusal->value + refusal->detail - 1);
+		else
+			write_number(out, text[2],
+				     text[1] == 'v' ? refusal->value : refusal->detail);
+		text += 2;
+	}
+}
+
+bool explain_refusal(const struct bulkhead_refusal *refusal, const char *subject,
+		     const struct bulkhead_header *system, struct error *error)
+{
+	const char *text =
+		"refused for a reason that this tool does not know (%vx, %dx); " MISMATCH;
+	FILE *out = fmemopen(error->text, sizeof(error->text) - 1, "w");
+
+	if (!out)
+		return fail(error, "out of memory");
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		if (texts[i].code == refusal->code)
+			text = texts[i].text;
+	}
+	error->text[sizeof(error->text) - 1] = '\0';
+	if (subject)
+		fprintf(out, "%s: ", subject);
+	expand(out, text, refusal, system);
+	fclose(out);
+	return false;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Messages, and numbers to and from text. Nothing here does I/O. */
+#ifndef BULKHEAD_TOOL_TEXT_H
+#define BULKHEAD_TOOL_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define PRINTF_LIKE(format_position) \
+	__attribute__((format(printf, format_position, format_position + 1)))
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+
+/* Somebody else's bytes. */
+struct bytes {
+	const uint8_t *data;
+	size_t size;
+};
+
+/* What went wrong: the thing, the cause and the remedy. */
+struct error {
+	char text[1024];
+};
+
+/* Returned by value, so that it can be an argument of printf. */
+struct phrase {
+	char text[32];
+};
+
+/* Sets the error, and returns false. */
+bool fail(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+
+/* "3 MiB", "1536 KiB" or "100 bytes": always exact. */
+struct phrase size_phrase(uint64_t size);
+
+/* Decimal, or hexadecimal after 0x. Underscores may group the digits. */
+bool parse_number(const char *text, uint64_t *number);
+
+/* "2" or "0.5", with an optional ms, s, m or h. */
+bool parse_duration(const char *text, uint64_t *milliseconds);
+
+/* Steps through a list such as "0,2-5". Returns false at its end. */
+bool next_cpu_range(const char **list, unsigned int *first, unsigned int *last);
+
+#endif
