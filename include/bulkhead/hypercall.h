@@ -8,8 +8,8 @@
  * are preserved. A buffer is a physical address in the root's RAM, mapped
  * write-back cacheable, and at most BULKHEAD_MAX_TRANSFER bytes long.
  *
- * Only the root may call, VERSION aside. Calls are short and never wait: those
- * marked "job" only begin the work, and CELL_ADVANCE is polled until it ends.
+ * Only the root may call, VERSION and FAIL aside. Calls are short and never wait:
+ * those marked "job" only begin the work, and CELL_ADVANCE is polled until it ends.
  */
 #ifndef BULKHEAD_HYPERCALL_H
 #define BULKHEAD_HYPERCALL_H
@@ -72,6 +72,8 @@ enum bulkhead_hypercall {
 	 * is posted first. The cell is running and has a MAILBOX record.
 	 */
 	BULKHEAD_HC_CELL_MESSAGE = 17,
+	/* (status): a cell other than the root ends itself as FAILED. It does not return. */
+	BULKHEAD_HC_FAIL = 18,
 };
 
 enum bulkhead_progress {
@@ -106,6 +108,7 @@ enum bulkhead_fault_kind {
 	BULKHEAD_FAULT_SERROR = 6,
 	BULKHEAD_FAULT_TRAP = 7, /* any other exception: see the syndrome */
 	BULKHEAD_FAULT_CPU_LOST = 8,
+	BULKHEAD_FAULT_GAVE_UP = 9, /* by BULKHEAD_HC_FAIL; `address` holds the status */
 };
 
 enum bulkhead_access {
