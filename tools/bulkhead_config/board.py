@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What a device tree says about its machine."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -115,13 +116,16 @@ def _is_memory(node: Node) -> bool:
     return at_top and "memory" in (node.string("device_type"), node.name.split("@")[0])
 
 
-def read_board(tree: Tree, ram: list[Span] | None = None, boot_cpu: int | None = None) -> Board:
+def read_board(
+    tree: Tree, ram: list[Span] | None = None, boot_cpu: int | None = None, needs_ram: bool = True
+) -> Board:
     if any("__overlay__" in node.children for node in tree.root.children.values()):
         raise RefusedError("it is an overlay; apply it with fdtoverlay, and give the whole tree")
     gic = find_gic(tree)
     cpus = _cpus(tree, boot_cpu)
     model = tree.root.string("model") or tree.root.string("compatible") or "unnamed board"
-    return Board(tree, model[:200], cpus, gic, _ram(tree, gic, ram), _reserved(tree))
+    banks = _ram(tree, gic, ram) if needs_ram or ram else []
+    return Board(tree, model[:200], cpus, gic, banks, _reserved(tree))
 
 
 def _cpus(tree: Tree, boot_cpu: int | None) -> list[Cpu]:
@@ -163,10 +167,11 @@ def listed_ram(tree: Tree) -> list[Span]:
 def _ram(tree: Tree, gic: Gic, given: list[Span] | None) -> list[Span]:
     banks = merge(span.inner_pages() for span in merge(given or listed_ram(tree)))
     if not banks:
-        base = next((span.base for span in listed_ram(tree) if span.base), 0x80000000)
+        base = next((span.base for span in listed_ram(tree) if span.base), None)
+        example = f"2GiB@{base:#x}" if base else "2GiB@0x40000000 if that is where it starts"
         raise RefusedError(
             "it lists no RAM, since the bootloader fills that in; give each bank as --ram "
-            f"SIZE@ADDRESS, such as --ram 2GiB@{base:#x} (U-Boot's bdinfo prints them), or give "
+            f"SIZE@ADDRESS, such as --ram {example} (U-Boot's bdinfo prints them), or give "
             "a copy of /sys/firmware/fdt from the running board"
         )
     if len(banks) > abi.MAX_RAM_BANKS or banks[-1].end > _ADDRESS_LIMIT:
@@ -174,9 +179,15 @@ def _ram(tree: Tree, gic: Gic, given: list[Span] | None) -> list[Span]:
             f"its RAM is in {len(banks)} banks up to {banks[-1].end:#x}, and Bulkhead supports "
             f"{abi.MAX_RAM_BANKS} below {_ADDRESS_LIMIT:#x}; give the real ones with --ram"
         )
-    for bank in banks:
-        if any(bank.overlaps(frame) for frame in gic.frames):
-            raise RefusedError(f"the RAM at {bank} covers its GIC; give the real banks with --ram")
+    # Shared buffers in RAM have nodes too, but only real devices raise interrupts.
+    devices = [node for node in tree.nodes if given and "interrupts" in node and node.enabled]
+    for node in [*gic.node.walk(), *devices]:
+        for span, bank in itertools.product(node.registers(), banks):
+            if span.size and span.overlaps(bank):
+                raise RefusedError(
+                    f"the RAM at {bank} covers the registers of {node.path}; give the real banks "
+                    "with --ram"
+                )
     return banks
 
 

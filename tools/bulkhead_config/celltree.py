@@ -2,26 +2,47 @@
 """The device tree that a cell boots with."""
 
 from .board import Board
+from .clocks import Clocks
 from .descriptor import PAGE_SIZE, RegionFlag
-from .devicetree import Node, reg_cells
+from .devicetree import Node, Tree, reg_cells
+from .fragment import apply_fragment
 from .interrupts import LEVEL_HIGH, gic_specifier
+from .lentnodes import Copier
 from .model import Cell
+from .problems import Report
 from .spans import Span
 
-GIC_PHANDLE = 1
-_UART_CLOCK_PHANDLE = 2
+_HIGH_PHANDLE = 0xFFFF0000
 _UART_CLOCK_RATE = 24_000_000
 
 
-def cell_tree(cell: Cell, board: Board) -> Node:
+def cell_tree(cell: Cell, board: Board, clocks: Clocks, report: Report) -> bytes:
+    root = _base_tree(cell, board)
+    labels = {"gic": root.children[_gic_name(cell)]}
+    if cell.uart:
+        labels["uart"] = root.children[f"pl011@{cell.uart.guest:x}"]
+    labels |= Copier(root, cell, board, clocks, report).copy_all()
+    if cell.spec.fragment:
+        with report.at(cell.spec.table.place("fragment")):
+            return apply_fragment(root, labels, cell.spec.fragment).flatten()
+    return Tree(root).flatten()
+
+
+def _gic_name(cell: Cell) -> str:
+    return f"intc@{cell.distributor.base:x}"
+
+
+def _base_tree(cell: Cell, board: Board) -> Node:
     root = Node()
+    # Lent nodes keep their phandles, so the cell's own lie above the board's.
+    gic_phandle = max((p for p in board.tree.phandles if p < _HIGH_PHANDLE), default=0) + 1
     root.update(
         {
             "model": f"Bulkhead cell {cell.spec.name}",
             "compatible": ["bulkhead,cell", "linux,dummy-virt"],
             "#address-cells": 2,
             "#size-cells": 2,
-            "interrupt-parent": GIC_PHANDLE,
+            "interrupt-parent": gic_phandle,
         }
     )
     chosen = root.add("chosen")
@@ -52,14 +73,14 @@ def _add_cpus(root: Node, cell: Cell, board: Board) -> None:
 def _add_gic(root: Node, cell: Cell, board: Board) -> None:
     gic = board.gic
     root.add(
-        f"intc@{cell.distributor.base:x}",
+        _gic_name(cell),
         {
             "compatible": "arm,gic-v3" if gic.version == 3 else "arm,cortex-a15-gic",
             "reg": reg_cells(cell.distributor, cell.per_cpu),
             "interrupt-controller": b"",
             "#interrupt-cells": 3,
             "#address-cells": 0,
-            "phandle": GIC_PHANDLE,
+            "phandle": root.cell("interrupt-parent"),
         },
     )
     # On GICv2 a private interrupt also names the CPUs that it is wired to.
@@ -79,6 +100,7 @@ def _add_gic(root: Node, cell: Cell, board: Board) -> None:
 def _add_uart(root: Node, cell: Cell) -> None:
     if not cell.uart:
         return
+    clock = root.cell("interrupt-parent") + 1
     root.add(
         "apb-pclk",
         {
@@ -86,7 +108,7 @@ def _add_uart(root: Node, cell: Cell) -> None:
             "#clock-cells": 0,
             "clock-frequency": _UART_CLOCK_RATE,
             "clock-output-names": "clk24mhz",
-            "phandle": _UART_CLOCK_PHANDLE,
+            "phandle": clock,
         },
     )
     uart = root.add(
@@ -95,7 +117,7 @@ def _add_uart(root: Node, cell: Cell) -> None:
             "compatible": ["arm,pl011", "arm,primecell"],
             "reg": reg_cells(Span(cell.uart.guest, PAGE_SIZE)),
             "interrupts": gic_specifier(cell.uart.irq, LEVEL_HIGH),
-            "clocks": [_UART_CLOCK_PHANDLE, _UART_CLOCK_PHANDLE],
+            "clocks": [clock, clock],
             "clock-names": ["uartclk", "apb_pclk"],
         },
     )
@@ -105,7 +127,10 @@ def _add_uart(root: Node, cell: Cell) -> None:
 
 def _add_regions(root: Node, cell: Cell) -> None:
     for mapping in cell.mappings:
-        if mapping.extra:
+        if mapping is cell.mailbox:
+            node = root.add(f"mailbox@{mapping.guest_span.base:x}")
+            node.update({"compatible": "bulkhead,mailbox", "reg": reg_cells(mapping.guest_span)})
+        elif mapping.extra:
             node = root.add(f"region@{mapping.guest_span.base:x}")
             node.update({"compatible": "bulkhead,region", "reg": reg_cells(mapping.guest_span)})
             node.update({"label": mapping.name} if mapping.name else {})

@@ -5,27 +5,45 @@ import argparse
 import os
 import sys
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
+from typing import TypeVar
 
-from . import emit, values
+from . import descriptor as abi
+from . import emit, inventory, jailhouse, overview, values
+from .importer import Importer
 from .model import System
-from .output import write_folder
-from .plan import plan_file
+from .output import write_file, write_folder
+from .plan import load_board, plan_file
 from .problems import RefusedError, Report, printable
 from .reservation import boot_arguments
-from .spans import Span
+from .starter import starter_file
+from .svg import as_svg
+
+RUNNING_BOARD = Path("/sys/firmware/fdt")
+
+T = TypeVar("T")
 
 
-def _ram_option(text: str) -> list[Span]:
-    try:
-        return values.ram(text)
-    except RefusedError as refusal:
-        raise argparse.ArgumentTypeError(printable(str(refusal))) from None
+def _option(parse: Callable[[object], T]) -> Callable[[str], T]:
+    def convert(text: str) -> T:
+        try:
+            return parse(text)
+        except RefusedError as refusal:
+            raise argparse.ArgumentTypeError(printable(str(refusal))) from None
+
+    return convert
 
 
-def _plan(options: argparse.Namespace) -> System:
+def _board_path(options: argparse.Namespace) -> Path:
+    if not options.board and not RUNNING_BOARD.exists():
+        raise RefusedError(f"this machine has no {RUNNING_BOARD}; name a DTB with --board")
+    return Path(options.board or RUNNING_BOARD)
+
+
+def _plan(file: Path, options: argparse.Namespace) -> System:
     report = Report()
-    system = plan_file(options.file, report, options.board, options.ram)
+    system = plan_file(file, report, options.board, options.ram)
     for problem in report.problems:
         print(problem, file=sys.stderr)
     if system is None:
@@ -41,7 +59,7 @@ def _print_boot_advice(system: System, folder: Path | None) -> None:
 
 
 def _build(options: argparse.Namespace) -> None:
-    system = _plan(options)
+    system = _plan(options.file, options)
     files = emit.files(system)
     images = [cell.image.path for cell in system.cells if cell.image]
     write_folder(options.output, files, images)
@@ -51,11 +69,64 @@ def _build(options: argparse.Namespace) -> None:
 
 
 def _check(options: argparse.Namespace) -> None:
-    system = _plan(options)
+    system = _plan(options.file, options)
     count = len(system.cells)
     cells = f"{count} cell{'s' * (count != 1)}"
     print(printable(f"{options.file}: no errors; the root and {cells} on {system.board.model}"))
     _print_boot_advice(system, None)
+
+
+def _init(options: argparse.Namespace) -> None:
+    path = _board_path(options)
+    board = load_board(path, options.ram)
+    print(starter_file(board, path, options.ram, options.spare_irqs), end="")
+
+
+def _devices(options: argparse.Namespace) -> None:
+    board = load_board(_board_path(options), options.ram, needs_ram=False)
+    found = inventory.entries(board, options.words)
+    print(inventory.as_json(found) if options.json else inventory.as_text(found))
+
+
+def _descriptors(path: Path, options: argparse.Namespace) -> list[abi.Descriptor]:
+    if path.suffix.lower() == ".toml":
+        system = _plan(path, options)
+        cells = [emit.cell_descriptor(system, cell) for cell in system.cells]
+        return [emit.system_descriptor(system), *cells]
+    paths = sorted(path.glob("*.cell")) if path.is_dir() else [path]
+    if not paths:
+        raise RefusedError(f"{path} holds no descriptors; give the folder that build wrote")
+    return [overview.read_descriptor(each) for each in paths]
+
+
+def _show(options: argparse.Namespace) -> None:
+    descriptors = [each for path in options.paths for each in _descriptors(path, options)]
+    survey = overview.survey(descriptors)
+    if options.dtb:
+        trees = [tree for each in descriptors for tree in each.notes_of(abi.NoteType.DEVICE_TREE)]
+        if len(trees) != 1:
+            raise RefusedError(f"--dtb needs one cell, and {len(trees)} were given; name one .cell")
+        write_file(options.dtb, trees[0])
+    if options.svg:
+        write_file(options.svg, as_svg(survey).encode())
+    if options.records:
+        print("\n".join(map(overview.as_records, descriptors)))
+    elif not options.svg and not options.dtb:
+        print(overview.as_text(survey))
+
+
+def _import(options: argparse.Namespace) -> None:
+    importer = Importer(jailhouse.read_root(options.root))
+    cells = [jailhouse.read_cell(path) for path in options.cells]
+    print(importer.system_file(cells, options.board, options.ram), end="")
+    for item in importer.left:
+        print(printable(f"not carried over: {item}"), file=sys.stderr)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(f"{parser.prog} {version(parser.prog)}, descriptor format {abi.FORMAT_VERSION}")
+        parser.exit()
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -63,6 +134,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="bulkhead-config",
         description="Turns a board's device tree and a system file into Bulkhead's descriptors.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
@@ -73,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.add_argument("--board", type=Path, metavar="DTB", help="the board's device tree")
         sub.add_argument(
             "--ram",
-            type=_ram_option,
+            type=_option(values.ram),
             action="extend",
             metavar="SIZE@ADDRESS",
             help="a bank of RAM, instead of the device tree's; may be repeated",
@@ -85,6 +157,30 @@ def _parser() -> argparse.ArgumentParser:
     build.add_argument("-o", "--output", type=Path, metavar="DIR", required=True)
     check = command("check", _check, "report every error in a system file")
     check.add_argument("file", type=Path, metavar="FILE.toml")
+    init = command("init", _init, "print a working system file for a board, or for this machine")
+    init.add_argument(
+        "--spare-irqs",
+        type=_option(values.irqs),
+        metavar="IDS",
+        help="interrupts that no device uses, such as 200-203",
+    )
+    devices = command("devices", _devices, "list what a board, or this machine, can lend")
+    devices.add_argument("words", nargs="*", metavar="WORD", help="list only devices that match")
+    devices.add_argument("--json", action="store_true", help="print JSON")
+    show = command("show", _show, "show who owns which CPUs, memory, interrupts and devices")
+    show.add_argument(
+        "paths",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help="descriptors, their folder, or FILE.toml",
+    )
+    show.add_argument("--records", action="store_true", help="print every field of every record")
+    show.add_argument("--svg", type=Path, metavar="FILE", help="draw it into a file")
+    show.add_argument("--dtb", type=Path, metavar="FILE", help="save one cell's device tree")
+    convert = command("import", _import, "print Jailhouse's descriptors as a system file")
+    convert.add_argument("root", type=Path, metavar="ROOT.cell")
+    convert.add_argument("cells", type=Path, nargs="*", metavar="CELL.cell")
     return parser
 
 

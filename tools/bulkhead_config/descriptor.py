@@ -57,6 +57,11 @@ class Delivery(IntEnum):
     DIRECT = 1
 
 
+class Abi(IntEnum):
+    NATIVE = 0
+    JAILHOUSE = 1
+
+
 class RegionFlag(IntFlag):
     READ = 0x01
     WRITE = 0x02
@@ -71,6 +76,7 @@ class NoteType(IntEnum):
     BOOT_ARGUMENTS = 3
     BOARD = 4
     DEVICE = 5
+    PRELOAD = 6
 
 
 class DescriptorError(ValueError):
@@ -196,6 +202,15 @@ class Uart(Record):
     guest: int
     irq: int
     reserved: int = 0
+
+
+@dataclass
+class Mailbox(Record):
+    TYPE, LAYOUT = 13, "QIIQ"
+    guest: int
+    abi: int
+    timeout_ms: int
+    reset_address: int = 0
 
 
 RECORD_TYPES: dict[int, type[Record]] = {kind.TYPE: kind for kind in Record.__subclasses__()}

@@ -3,6 +3,7 @@
 
 from . import descriptor as abi
 from . import reservation
+from .mailbox import mailbox_content
 from .model import Cell, System
 from .problems import RefusedError
 from .spans import format_size, runs
@@ -62,6 +63,21 @@ def cell_descriptor(system: System, cell: Cell) -> abi.Descriptor:
     ]
     if cell.image:
         result.notes.append(_note(abi.NoteType.IMAGE, _image_file(cell)))
+    result.notes += [
+        _note(abi.NoteType.DEVICE, loan.device.node.path)
+        for loan in cell.loans
+        if not loan.spec.shared
+    ]
+    if cell.mailbox:
+        guest, timeout = cell.mailbox.guest_span.base, cell.spec.shutdown_timeout_ms
+        if cell.spec.jailhouse:
+            result.records.append(
+                abi.Mailbox(guest, abi.Abi.JAILHOUSE, timeout, cell.reset_address)
+            )
+        else:
+            result.records.append(abi.Mailbox(guest, abi.Abi.NATIVE, timeout))
+        content = guest.to_bytes(8, "little") + mailbox_content(cell, board.gic.version)
+        result.notes.append(abi.Item(abi.NoteType.PRELOAD, content))
     return result
 
 

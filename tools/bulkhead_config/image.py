@@ -4,7 +4,7 @@
 import io
 import struct
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from elftools.common.exceptions import ELFError
@@ -26,6 +26,11 @@ class Image:
     stored: int  # the bytes that are loaded
     segments: list[Span]  # where it is linked; or one, from the start of RAM, at its lowest
     linked: bool = False
+    raw: bool = False
+
+    def at(self, address: int) -> "Image":
+        """A raw image, loaded there instead."""
+        return replace(self, segments=[Span(address, self.stored)], linked=True)
 
     def check_fit(self, ram: Span, private: list[Span], tree_size: int) -> None:
         shift, homes = (0, private) if self.linked else (ram.base, [ram])
@@ -43,7 +48,7 @@ class Image:
             raise RefusedError(f"{self.path} leaves no room for the cell's device tree; {remedy}")
 
 
-def read_image(path: Path, raw_offset: int = RAW_OFFSET) -> Image:
+def read_image(path: Path) -> Image:
     content = read_file(path, MAX_IMAGE_SIZE)
     data = _gunzip(path, content) if content.startswith(b"\x1f\x8b\x08") else content
     if not data:
@@ -53,12 +58,12 @@ def read_image(path: Path, raw_offset: int = RAW_OFFSET) -> Image:
             return _elf(path, content, data)
         except (ELFError, OverflowError, ValueError) as error:
             raise RefusedError(f"{path} is a damaged ELF file ({error}); build it again") from error
-    span = Span(raw_offset, len(data))
+    span = Span(RAW_OFFSET, len(data))
     if len(data) >= _LINUX_HEADER.size:
         offset, size, magic = _LINUX_HEADER.unpack_from(data)
         if magic == b"ARM\x64" and size:
             span = Span(offset, max(size, len(data)))
-    return Image(path, content, len(data), [span])
+    return Image(path, content, len(data), [span], raw=span == Span(RAW_OFFSET, len(data)))
 
 
 def _gunzip(path: Path, content: bytes) -> bytes:

@@ -12,6 +12,8 @@ VIRT_GICD = 0x08000000
 VIRT_GICC = 0x08010000
 VIRT_GICR = 0x080A0000
 VIRT_UART = 0x09000000
+MAILBOX = 0x09F00000  # where virt has nothing
+JAILHOUSE_RAM = 0
 _FRAME = 64 * KIB
 _LEAST_ADDRESS_BITS = 40  # what every Armv8-A core in use has
 
@@ -63,18 +65,25 @@ class Layout:
         if spec.uart and spec.uart_address is not None:
             self.uart = spec.uart_address
             self._fix(Span(self.uart, abi.PAGE_SIZE), spec.table.place("uart_address"))
-        if cell.ram.guest is None and not spec.board_layout:
+        if cell.ram.guest is None and spec.jailhouse and not cell.sees_physical_ram:
+            cell.ram.guest = JAILHOUSE_RAM
+            self._fix(cell.ram.guest_span, cell.ram.place)
+        elif cell.ram.guest is None and not cell.sees_physical_ram:
             cell.ram.guest = self._near(Span(VIRT_RAM, cell.ram.size), GIB, "its RAM").base
 
     def place_rest(self) -> None:
         cell = self.cell
         for mapping in cell.mappings:
-            if mapping.guest is None and mapping.physical is not None and cell.spec.board_layout:
+            identical = cell.sees_physical_ram and mapping is not cell.mailbox
+            if identical and mapping.guest is None and mapping.physical is not None:
                 mapping.guest = mapping.physical
                 self._fix(mapping.guest_span, mapping.place)
         self._place_gic()
         if cell.spec.uart and self.uart is None:
             self.uart = self._near(Span(VIRT_UART, abi.PAGE_SIZE), _FRAME, "its UART").base
+        if cell.mailbox and cell.mailbox.guest is None:
+            page = self._near(Span(MAILBOX, abi.PAGE_SIZE), _FRAME, "its mailbox", False)
+            cell.mailbox.guest = page.base
         for mapping in cell.mappings:
             if mapping.guest is None:
                 base = round_up(cell.ram.guest_span.end, BLOCK) + BLOCK

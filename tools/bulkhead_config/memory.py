@@ -5,6 +5,7 @@ Memory is handed out from the top of RAM downwards, the hypervisor's first and t
 the file's order. Nothing depends on what comes later, so appending a cell moves nothing.
 """
 
+import itertools
 from dataclasses import dataclass
 
 from . import descriptor as abi
@@ -77,7 +78,9 @@ class Placer:
         self.pinned: Span | None = None
         with report.at(system.spec.reservation.table.place()):
             self.pinned = self._pinned_reservation()
-        self.free = [self.pinned] if self.pinned else self._default_pool()
+        self.pool = [self.pinned] if self.pinned else self._default_pool()
+        self.free = self.pool
+        self.fixed: list[Span] = []
 
     def _default_pool(self) -> list[Span]:
         keep = min(_ROOT_MINIMUM, total(self.usable) // 2)
@@ -86,7 +89,8 @@ class Placer:
             kept = min(keep, extent.size)
             keep -= kept
             pool.append(Span.between(round_up(extent.base + kept, BLOCK), extent.end))
-        return [extent for extent in pool if extent.size >= _SMALLEST_EXTENT]
+        largest = sorted(pool, key=lambda extent: extent.size)[-abi.MAX_RESERVATIONS :]
+        return sorted(extent for extent in largest if extent.size >= _SMALLEST_EXTENT)
 
     def _pinned_reservation(self) -> Span | None:
         base, size = self.system.spec.reservation.address, self.system.spec.reservation.size
@@ -135,6 +139,7 @@ class Placer:
                     f"{span} overlaps {claim.owner} at {claim.span}; move one of them{share}; "
                     f"free here: {listed(map(str, reversed(self.free)), 3) or 'nothing'}"
                 )
+        self.fixed.append(span)
         return self._claim(span, place.cite(), shared)
 
     def _highest(self, size: int, alignment: int, offset: int = 0) -> Span | None:
@@ -254,26 +259,30 @@ class Placer:
             )
 
     def _covering(self) -> list[Span]:
-        used = [claim.span for claim in self.claims]
-        parts = self._parts(used)
+        """Reaches down far enough that a small appended cell is placed within it too."""
+        automatic = [claim.span for claim in self.claims if claim.span not in self.fixed]
         room = self._highest(HEADROOM, BLOCK)
-        if room and len(wider := self._parts([*used, room])) <= abi.MAX_RESERVATIONS:
-            return wider
-        return parts
-
-    def _parts(self, used: list[Span]) -> list[Span]:
-        """Of each extent in use, all from its lowest used address to its top."""
-        parts = []
-        pool = self._default_pool()
-        for extent in self.usable:
-            inside = [span for span in used if extent.contains(span)]
-            if inside:
-                lowest = min(inside).base
-                floors = [each.base for each in pool if each.base <= lowest < each.end]
-                floor = floors[0] if floors else round_down(lowest, BLOCK)
-                base = max(round_down(lowest, _RESERVATION_STEP), floor, extent.base)
+        parts = [self._whole_blocks(span) for span in self.fixed]
+        for extent in self.pool:
+            used = [span for span in [*automatic, room] if span and extent.contains(span)]
+            if room is None or extent.base > room.base:
+                parts.append(extent)
+            elif used:
+                base = max(round_down(min(used).base, _RESERVATION_STEP), extent.base)
                 parts.append(Span.between(base, extent.end))
-        return merge(parts)
+        return self._fewest(merge(parts))
+
+    def _whole_blocks(self, span: Span) -> Span:
+        extent = self._extent_of(span)
+        base, end = round_down(span.base, BLOCK), round_up(span.end, BLOCK)
+        return Span.between(max(base, extent.base), min(end, extent.end))
+
+    def _fewest(self, parts: list[Span]) -> list[Span]:
+        """Closes the narrowest gaps, while there are more parts than a descriptor holds."""
+        gaps = [Span.between(low.end, high.base) for low, high in itertools.pairwise(parts)]
+        gaps = [gap for gap in gaps if any(extent.contains(gap) for extent in self.usable)]
+        gaps.sort(key=lambda gap: gap.size)
+        return merge(parts + gaps[: max(0, len(parts) - abi.MAX_RESERVATIONS)])
 
 
 def _above(span: Span) -> Span:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 from . import descriptor as abi
 from .board import Board
+from .devices import Device
 from .image import Image
 from .problems import Place
 from .spans import NOWHERE, Span
-from .spec import CellSpec, SystemSpec
+from .spec import CellSpec, DeviceSpec, SystemSpec
 
 
 @dataclass
@@ -41,10 +42,18 @@ class Mapping:
 
 
 @dataclass
+class Loan:
+    spec: DeviceSpec
+    device: Device
+
+
+@dataclass
 class Cell:
     spec: CellSpec
     mappings: list[Mapping]  # the main RAM first
     irqs: dict[int, Place] = field(default_factory=dict)
+    loans: list[Loan] = field(default_factory=list)
+    mailbox: Mapping | None = None  # also the last of the mappings
     image: Image | None = None
     donation: abi.Donation = field(default_factory=lambda: abi.Donation(0, 0, 0))
     distributor: Span = NOWHERE
@@ -55,6 +64,17 @@ class Cell:
     @property
     def ram(self) -> Mapping:
         return self.mappings[0]
+
+    @property
+    def sees_physical_ram(self) -> bool:
+        """A device that does DMA is handed addresses that nothing translates."""
+        dma = self.spec.unconfined_dma or any(loan.device.does_dma for loan in self.loans)
+        return self.spec.board_layout or dma
+
+    @property
+    def reset_address(self) -> int:
+        given = self.spec.reset_address
+        return self.ram.guest_span.base if given is None else given
 
 
 @dataclass

@@ -36,6 +36,18 @@ def write_folder(folder: Path, files: dict[str, bytes], keep: list[Path]) -> Non
         ) from error
 
 
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)  # a terminal or a pipe
+            return
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(prefix=".building-", dir=target.parent) as scratch:
+            _replace(target.parent, Path(scratch), {target.name: content}, [])
+    except OSError as error:
+        raise RefusedError(f"cannot write {path}: {error.strerror}; choose another path") from error
+
+
 def _replace(folder: Path, scratch: Path, files: dict[str, bytes], stale: list[str]) -> None:
     for name, content in files.items():
         if (folder / name).is_dir():

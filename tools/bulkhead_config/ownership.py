@@ -2,6 +2,7 @@
 """Gives each CPU, interrupt and page of registers one owner."""
 
 from . import descriptor as abi
+from .devices import devices_in
 from .model import Cell, Mapping, System
 from .problems import Place, RefusedError, Report, listed
 from .spans import Span, format_numbers
@@ -114,12 +115,28 @@ def check_registers(system: System, report: Report) -> None:
             if mapping.physical is not None and (mapping.device or mapping.shared):
                 with report.at(mapping.place):
                     if mapping.device:
-                        _check_not_reserved(system, mapping.physical_span)
+                        _check_not_reserved(system, mapping.physical_span, mapping.shared)
                     _check_unclaimed(cell, mapping, seen)
+                if mapping.device and mapping.extra:
+                    _warn_of_root_registers(system, mapping, report)
                 seen.append((cell, mapping))
 
 
-def _check_not_reserved(system: System, span: Span) -> None:
+def _warn_of_root_registers(system: System, mapping: Mapping, report: Report) -> None:
+    span = mapping.physical_span
+    names = listed(node.path for node in devices_in(system.board, [span]) if node.enabled)
+    if mapping.shared:
+        text = "Linux and every cell that shares them can change them at any time"
+        report.warn(mapping.place, f"the registers at {span} are shared: {text}")
+    elif names:
+        report.warn(
+            mapping.place,
+            f"{span} holds registers of {names}, which Linux must then leave alone; `devices` "
+            "would also check their interrupts, clocks and DMA",
+        )
+
+
+def _check_not_reserved(system: System, span: Span, shared: bool) -> None:
     for bank in system.board.ram:
         if bank.overlaps(span):
             raise RefusedError(f"the registers at {span} overlap RAM ({bank}); check the address")
@@ -131,7 +148,7 @@ def _check_not_reserved(system: System, span: Span) -> None:
             )
     if span.end > 1 << max(system.board.address_bits, 40):
         raise RefusedError(f"{span} lies beyond the board's addresses; check the address")
-    if system.debug_uart and span.contains(Span(system.debug_uart.data, 1)):
+    if system.debug_uart and not shared and span.contains(Span(system.debug_uart.data, 1)):
         other = system.spec.hypervisor.table.place("debug_uart").cite()
         raise RefusedError(f"{span} holds the UART of {other}; use another UART for one of them")
 

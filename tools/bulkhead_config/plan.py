@@ -7,24 +7,29 @@ from . import descriptor as abi
 from . import emit, ownership, uarts
 from .board import Board, read_board
 from .celltree import cell_tree
-from .devicetree import Tree, load_tree
+from .clocks import Clocks, read_summary
+from .devicetree import load_tree
 from .image import read_image
 from .layout import Layout
+from .lending import lend_devices
 from .memory import Placer
 from .model import Cell, Mapping, System
-from .problems import Place, RefusedError, Report
+from .problems import Place, RefusedError, Report, listed
 from .reservation import check_reservation
 from .source import read_source
 from .spans import Span, format_size
 from .spec import CellSpec, RegionSpec, SystemSpec, read_spec
 
 _RWX = abi.RegionFlag.READ | abi.RegionFlag.WRITE | abi.RegionFlag.EXECUTE
+_JAILHOUSE_MAILBOX = 0x80000000
 
 
-def load_board(path: Path, ram: list[Span] | None = None, boot_cpu: int | None = None) -> Board:
+def load_board(
+    path: Path, ram: list[Span] | None = None, boot_cpu: int | None = None, needs_ram: bool = True
+) -> Board:
     tree = load_tree(path)
     try:
-        return read_board(tree, ram, boot_cpu)
+        return read_board(tree, ram, boot_cpu, needs_ram)
     except RefusedError as refusal:
         raise RefusedError(f"{path}: {refusal}") from None
 
@@ -57,6 +62,9 @@ def plan(spec: SystemSpec, board: Board, report: Report) -> System:
     with report.at(spec.hypervisor.table.place("debug_uart")):
         system.debug_uart = _debug_uart(system)
     ownership.check_cpus(system, report)
+    lend_devices(system, report)
+    for cell in system.cells:
+        _add_mailbox(cell)
     if not _within_limits(system, report):
         return system
     _place(system, report)
@@ -77,6 +85,17 @@ def _cell(spec: CellSpec, board: Board, report: Report) -> Cell:
         with report.at(spec.table.place("image")):
             cell.image = read_image(spec.image)
     return cell
+
+
+def _add_mailbox(cell: Cell) -> None:
+    spec = cell.spec
+    if spec.jailhouse or spec.shutdown_timeout_ms:
+        guest, key = spec.mailbox_address, "mailbox_address"
+        if guest is None and spec.jailhouse:
+            guest = _JAILHOUSE_MAILBOX
+        flags = abi.RegionFlag.READ | abi.RegionFlag.WRITE
+        cell.mailbox = Mapping(spec.table.place(key), abi.PAGE_SIZE, flags, guest)
+        cell.mappings.append(cell.mailbox)
 
 
 def _mapping(region: RegionSpec, board: Board) -> Mapping:
@@ -126,14 +145,14 @@ def _within_limits(system: System, report: Report) -> bool:
         if len(cell.mappings) > abi.MAX_REGIONS:
             report.error(
                 place,
-                f"its RAM, regions and devices make {len(cell.mappings)} regions; keep to "
+                f"its RAM, mailbox, regions and devices make {len(cell.mappings)} regions; keep to "
                 f"{abi.MAX_REGIONS}, for example by joining neighbours",
             )
         if claims > abi.MAX_CLAIMS:
             report.error(
                 place,
-                f"with this cell the system has {claims} regions, counting each cell's RAM and "
-                f"image store; keep to {abi.MAX_CLAIMS}",
+                f"with this cell the system has {claims} regions, counting each cell's RAM, "
+                f"mailbox and image store; keep to {abi.MAX_CLAIMS}",
             )
             return False
     return True
@@ -143,6 +162,10 @@ def _place(system: System, report: Report) -> None:
     placer = Placer(system, report)
     placer.place_hypervisor()
     irqs = ownership.IrqOwners(system, report)
+    clocks = Clocks(system.board.tree, {})
+    if system.spec.clock_summary:
+        with report.at(system.spec.table.place("clock_summary")):
+            clocks.summary = read_summary(system.spec.clock_summary)
     for cell in system.cells:
         layout = Layout(cell, system.board, report)
         layout.fix_given()
@@ -150,7 +173,7 @@ def _place(system: System, report: Report) -> None:
         placer.place_automatic(cell)
         layout.place_rest()
         irqs.assign(cell, layout.uart)
-        cell.tree = Tree(cell_tree(cell, system.board)).flatten()
+        cell.tree = cell_tree(cell, system.board, clocks, report)
         if cell.ram.physical is not None:
             placer.place_donation(cell)
     placer.reserve()
@@ -158,12 +181,36 @@ def _place(system: System, report: Report) -> None:
         check_reservation(system, report)
 
 
+def _check_reset_address(cell: Cell) -> None:
+    code = [m.guest_span for m in cell.mappings if abi.RegionFlag.EXECUTE in m.flags]
+    if cell.reset_address % 4 or not any(s.contains(Span(cell.reset_address, 4)) for s in code):
+        raise RefusedError(
+            f"{cell.reset_address:#x} is not an instruction in the cell's executable memory; "
+            f"use a multiple of 4 in {listed(map(str, code))}"
+        )
+
+
 def _check_cell(system: System, cell: Cell, report: Report) -> None:
     table = cell.spec.table
     if cell.image and cell.spec.memory:
         private = [m.guest_span for m in cell.mappings if not m.device and not m.shared]
         with report.at(table.place("image")):
-            cell.image.check_fit(cell.ram.guest_span, private, len(cell.tree))
+            at_reset = cell.spec.jailhouse and cell.image.raw
+            image = cell.image.at(cell.reset_address) if at_reset else cell.image
+            image.check_fit(cell.ram.guest_span, private, len(cell.tree))
+    if cell.spec.jailhouse:
+        with report.at(table.place("reset_address")):
+            _check_reset_address(cell)
+    if (
+        cell.sees_physical_ram
+        and not cell.spec.board_layout
+        and cell.ram.guest != cell.ram.physical
+    ):
+        report.warn(
+            table.place("guest_address"),
+            "DMA uses physical addresses, and the cell sees its RAM elsewhere; remove "
+            "guest_address, unless the guest knows the difference",
+        )
     if cell.spec.direct:
         report.note(
             table.place("interrupts"),

@@ -41,7 +41,7 @@ def check_reservation(system: System, report: Report) -> None:
     elif lost > _TOLERATED_LOSS:
         report.warn(
             place,
-            f"mem= also takes from Linux the {format_size(lost)} above the reservation; "
+            f"mem= also takes from Linux {format_size(lost)} that no cell uses; "
             f"to keep that, {use_overlay}",
         )
     parent = _overlay_parent(system)

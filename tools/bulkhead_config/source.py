@@ -44,7 +44,10 @@ class Source:
 
 
 def read_source(path: Path, report: Report) -> Source | None:
-    text = _decode(path, read_file(path, MAX_FILE_SIZE))
+    return parse_source(path, _decode(path, read_file(path, MAX_FILE_SIZE)), report)
+
+
+def parse_source(path: Path, text: str, report: Report) -> Source | None:
     try:
         return Source(path, tomllib.loads(text), _Locator(text).scan())
     except tomllib.TOMLDecodeError as error:

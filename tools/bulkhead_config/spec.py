@@ -1,97 +1,43 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The system file: its tables and keys, and what they ask for."""
 
-import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from . import descriptor as abi
 from . import values
-from .problems import Place, RefusedError, Report, quoted, suggest
-from .source import Key, Source
+from .problems import Place, RefusedError, Report, quoted
+from .source import Source
 from .spans import Span
+from .table import Table
 
-T = TypeVar("T")
+MAX_DEVICES = 64
+DEFAULT_SHUTDOWN_TIMEOUT_MS = 2000
 
-_NOT_YET = {
-    "colors": "cache coloring",
-    "bandwidth": "bandwidth budgets",
-    "watchdog": "watchdogs",
-    "on_failure": "restarting failed cells",
-    "safe_state": "safe states",
-    "critical": "start order",
-    "links": "links between cells",
+# The numbers that a Jailhouse inmate knows its console drivers by.
+CONSOLE_TYPES = {
+    "8250": 2,
+    "pl011": 3,
+    "xuartps": 4,
+    "mvebu": 5,
+    "hscif": 6,
+    "scifa": 7,
+    "imx": 8,
+    "imx-lpuart": 9,
+    "scif": 10,
 }
-_SYNONYMS = {"ram": "memory", "mem": "memory", "cores": "cpus", "kernel": "image"}
+CONSOLE_WORD_REGISTERS = 0x3  # memory-mapped, four bytes apart
 
 
-class Table:
-    """Hands out a table's values, and at the end refuses the keys that nobody asked for."""
-
-    def __init__(self, source: Source, key: Key, data: object, report: Report) -> None:
-        self.source, self.key, self.report = source, key, report
-        self.data: dict[str, object] = data if isinstance(data, dict) else {}
-        self.known: set[str] = set()
-        self.complete = isinstance(data, dict)
-        if not self.complete:
-            name = self.place().key
-            report.error(self.place(), f"this must be a table; write [{name}] and then its keys")
-
-    def place(self, *key: str | int) -> Place:
-        return self.source.place(self.key + key)
-
-    def get(self, key: str, parse: Callable[[object], T]) -> T | None:
-        self.known.add(key)
-        if key in self.data:
-            with self.report.at(self.place(key)):
-                return parse(self.data[key])
-        return None
-
-    def require(self, key: str, parse: Callable[[object], T], example: str) -> T | None:
-        if key not in self.data and self.complete:
-            self.report.error(self.place(), f"{key} is missing; add a line like {key} = {example}")
-        return self.get(key, parse)
-
-    def path(self, key: str) -> Path | None:
-        """A relative path starts at the file's own folder."""
-        text = self.get(key, values.text)
-        if text is None:
-            return None
-        folder = self.source.path.parent
-        path = Path.home() / text[2:] if text.startswith("~/") else folder / text
-        tidy = folder / text.strip().replace("\\", "/")
-        return tidy if os.path.exists(tidy) and not os.path.exists(path) else path
-
-    def table(self, key: str) -> "Table":
-        self.known.add(key)
-        return Table(self.source, (*self.key, key), self.data.get(key, {}), self.report)
-
-    def items(self, key: str, limit: int) -> list[tuple[Key, object]]:
-        """The members of a list, of which a lone value is the only one."""
-        self.known.add(key)
-        value = self.data.get(key, [])
-        if not isinstance(value, list):
-            return [((*self.key, key), value)]
-        if len(value) > limit:
-            self.report.error(self.place(key), f"{len(value)} are listed; keep to {limit}")
-            return []
-        return [((*self.key, key, index), item) for index, item in enumerate(value)]
-
-    def finish(self) -> None:
-        unknown = [key for key in self.data if key not in self.known]
-        for key in unknown[:50]:
-            if key in _NOT_YET:
-                text = f"this version does not support {_NOT_YET[key]}; remove {key}"
-            else:
-                known = f"the keys here are {', '.join(sorted(self.known))}"
-                otherwise = known if self.known else "this table has no keys yet"
-                if key in ("board", "ram") and self.key:
-                    otherwise = f"{key} belongs above the first [table]"
-                word = _SYNONYMS.get(key, key)
-                text = f"unknown key; {suggest(word, self.known, otherwise)}"
-            self.report.error(self.place(key), text)
+@dataclass
+class JailhouseConsole:
+    address: int
+    size: int
+    type: int
+    flags: int = CONSOLE_WORD_REGISTERS
+    divider: int = 0
+    gate: int = 0
+    clock_register: int = 0
 
 
 @dataclass
@@ -132,6 +78,14 @@ class CellSpec:
     uart_irq: int | None
     board_layout: bool
     bootargs: str | None
+    fragment: Path | None
+    devices: list[DeviceSpec]
+    unconfined_dma: bool
+    shutdown_timeout_ms: int
+    mailbox_address: int | None
+    jailhouse: bool
+    reset_address: int | None
+    jailhouse_console: JailhouseConsole | None
 
 
 @dataclass
@@ -157,6 +111,7 @@ class SystemSpec:
     board: Path | None
     ram: list[Span] | None
     boot_cpu: int | None
+    clock_summary: Path | None
     hypervisor: HypervisorSpec
     reservation: ReservationSpec
     cells: list[CellSpec]
@@ -169,6 +124,7 @@ def read_spec(source: Source, report: Report) -> SystemSpec:
         board=top.path("board"),
         ram=top.get("ram", values.ram),
         boot_cpu=top.get("boot_cpu", values.number),
+        clock_summary=top.path("clock_summary"),
         hypervisor=_hypervisor(top.table("hypervisor")),
         reservation=_reservation(top.table("reservation")),
         cells=_cells(top.table("cells")),
@@ -253,8 +209,9 @@ def _check_name(name: str, seen: dict[str, Place]) -> None:
 def _cell(name: str, table: Table) -> CellSpec:
     regions = [
         _region(Table(table.source, key, item, table.report))
-        for key, item in table.items("regions", abi.MAX_REGIONS - 1)
+        for key, item in table.items("regions", abi.MAX_REGIONS)
     ]
+    timeout = table.get("shutdown_timeout", values.milliseconds)
     spec = CellSpec(
         table=table,
         name=name,
@@ -272,12 +229,70 @@ def _cell(name: str, table: Table) -> CellSpec:
         uart_irq=table.get("uart_irq", values.irq),
         board_layout=table.get("layout", values.choice("virt", "board")) == "board",
         bootargs=table.get("bootargs", values.text),
+        fragment=table.path("fragment"),
+        devices=_devices(table, "devices") + _devices(table, "shared_devices"),
+        unconfined_dma=table.get("unconfined_dma", values.boolean) or False,
+        shutdown_timeout_ms=DEFAULT_SHUTDOWN_TIMEOUT_MS if timeout is None else timeout,
+        mailbox_address=table.get("mailbox_address", values.address),
+        jailhouse=table.get("abi", values.choice("native", "jailhouse")) == "jailhouse",
+        reset_address=table.get("reset_address", values.number),
+        jailhouse_console=_jailhouse_console(table),
     )
+    for key in "reset_address", "jailhouse_console":
+        if key in table.data and not spec.jailhouse:
+            table.report.error(table.place(key), 'this needs abi = "jailhouse"; add that line')
+    if "mailbox_address" in table.data and not (spec.jailhouse or spec.shutdown_timeout_ms):
+        text = "with shutdown_timeout = 0 the cell has no mailbox; remove one of the two"
+        table.report.error(table.place("mailbox_address"), text)
     for key in "uart_address", "uart_irq":
         if key in table.data and not spec.uart:
             table.report.error(table.place(key), "the cell has uart = false; remove one of the two")
     table.finish()
     return spec
+
+
+def _devices(parent: Table, key: str) -> list[DeviceSpec]:
+    devices = []
+    for item_key, item in parent.items(key, MAX_DEVICES):
+        place = parent.source.place(item_key)
+        table = Table(
+            parent.source,
+            item_key,
+            item if isinstance(item, dict) else {"name": item},
+            parent.report,
+        )
+        name = table.require("name", values.text, '"can@ff070000"')
+        clocks = table.table("clock_rates")
+        rates = {clock: rate for clock in clocks.data if (rate := clocks.get(clock, values.hertz))}
+        table.finish()
+        if name is not None:
+            devices.append(DeviceSpec(place, name, key == "shared_devices", rates))
+    return devices
+
+
+def _jailhouse_console(parent: Table) -> JailhouseConsole | None:
+    table = parent.table("jailhouse_console")
+    if not table.data:
+        return None
+
+    def field(key: str, bits: int, default: int = 0) -> int:
+        value = table.get(key, values.number)
+        if value and value >> bits:
+            table.report.error(table.place(key), f"{value:#x} is too large; keep to {bits} bits")
+        return default if value is None else value % (1 << bits)
+
+    kind = table.require("type", values.choice(*CONSOLE_TYPES), '"pl011"')
+    console = JailhouseConsole(
+        address=table.require("address", values.number, "0x09000000") or 0,
+        size=field("size", 32, abi.PAGE_SIZE),
+        type=CONSOLE_TYPES.get(kind or "", 0),
+        flags=field("flags", 16, CONSOLE_WORD_REGISTERS),
+        divider=field("divider", 32),
+        gate=field("gate", 32),
+        clock_register=field("clock_register", 64),
+    )
+    table.finish()
+    return console
 
 
 def _region(table: Table) -> RegionSpec:

@@ -50,6 +50,18 @@ FAMILIES = {
         1 << 21,
         0,
     ),
+    "samsung": Family(
+        (
+            "samsung,exynos4210-uart",
+            "samsung,exynos5433-uart",
+            "samsung,exynos850-uart",
+            "google,gs101-uart",
+        ),
+        0x20,
+        0x10,
+        1 << 1,
+        1 << 1,
+    ),
     "armada": Family(("marvell,armada-3700-uart",), 0x04, 0x0C, 1 << 11, 0),
     "8250": Family(
         ("ns16550", "ns16550a", "ns16750", "ns16450", "ns8250", "fsl,ns16550"),

@@ -113,6 +113,29 @@ def address(value: object) -> int:
     return result
 
 
+def _measure(value: object, units: dict[str, int], example: str) -> int:
+    pattern = r"([0-9]{1,12}(?:\.[0-9]{1,9})?) *([a-z]*)"
+    match = re.fullmatch(pattern, str(value).strip().lower())
+    exact = Fraction(match[1]) * units[match[2]] if match and match[2] in units else None
+    if exact is None or exact.denominator != 1 or exact >= 1 << 32:
+        raise RefusedError(f"{quoted(value)} is out of range or lacks its unit; write {example}")
+    return int(exact)
+
+
+def hertz(value: object) -> int:
+    units = {"": 1, "hz": 1, "khz": 10**3, "k": 10**3, "mhz": 10**6, "m": 10**6, "ghz": 10**9}
+    rate = _measure(value, units, '"80MHz"')
+    if (_integer(value) is not None and rate < 1000) or not rate:
+        raise RefusedError(f'{quoted(value)} is too slow for a clock; add a unit, as in "80MHz"')
+    return rate
+
+
+def milliseconds(value: object) -> int:
+    if _integer(value) == 0:
+        return 0
+    return _measure(value, {"ms": 1, "s": 1000, "sec": 1000, "min": 60_000}, '"500ms" or "2s"')
+
+
 def as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 

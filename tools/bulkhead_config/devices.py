@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""A board's devices as things to lend: what each consists of, needs and shares."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from .board import Board
+from .descriptor import FIRST_SPI
+from .devicetree import Node
+from .interrupts import Interrupt, interrupts_of
+from .problems import RefusedError, listed
+from .references import Reference, references
+from .spans import Span, merge
+
+_BUSES = ("simple-bus", "simple-pm-bus", "arm,amba-bus")
+_DMA_PROPERTIES = ("iommus", "dma-coherent", "#dma-cells")
+_DMA_NAMES = re.compile(
+    r"ethernet|usb|mmc|sdhci|sata|gpu|dma|crypto|virtio|display|video-codec|ufs"
+)
+
+
+def _parts(node: Node) -> Iterator[Node]:
+    yield node
+    for child in node.children.values():
+        if child.string("status") in ("", "ok", "okay"):
+            yield from _parts(child)
+
+
+def owning_device(node: Node) -> Node:
+    """A pin group's controller, say."""
+    return next((each for each in node.lineage() if "compatible" in each and each.parent), node)
+
+
+def devices_in(board: Board, pages: list[Span]) -> list[Node]:
+    return [
+        node
+        for node, spans in board.registers.items()
+        if any(span.overlaps(page) for span in spans for page in pages)
+        if not node.compatible(*_BUSES)
+    ]
+
+
+@dataclass
+class Device:
+    """A node with its enabled descendants."""
+
+    board: Board
+    node: Node
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(_parts(self.node))
+
+    @cached_property
+    def registers(self) -> list[Span]:
+        return [span for node in self.nodes for span in self.board.registers.get(node, [])]
+
+    @cached_property
+    def pages(self) -> list[Span]:
+        return merge(span.outer_pages() for span in self.registers)
+
+    @cached_property
+    def interrupts(self) -> list[Interrupt]:
+        return [each for node in self.nodes for each in interrupts_of(self.board.tree, node)]
+
+    @cached_property
+    def irqs(self) -> list[int]:
+        ids = {interrupt.gic_id(self.board.gic.node) for interrupt in self.interrupts}
+        return sorted(irq for irq in ids if irq and irq >= FIRST_SPI)
+
+    @cached_property
+    def needs(self) -> list[Reference]:
+        """Its references to nodes outside itself."""
+        found = [each for node in self.nodes for each in references(self.board.tree, node)]
+        found = [each for each in found if not each.property.startswith("interrupt")]
+        found += [
+            Reference("interrupts", "interrupt controller", interrupt.controller)
+            for interrupt in self.interrupts
+            if interrupt.controller is not self.board.gic.node
+        ]
+        return [each for each in found if each.target and each.target not in self.nodes]
+
+    @property
+    def stream_ids(self) -> list[int]:
+        return [n.arguments[0] for n in self.needs if n.property == "iommus" and n.arguments]
+
+    @property
+    def does_dma(self) -> bool:
+        """As far as a device tree shows it."""
+        return any(
+            any(name in node for name in _DMA_PROPERTIES) or _DMA_NAMES.match(node.name)
+            for node in self.nodes
+            if node in self.board.registers and "phy" not in node.name
+        )
+
+    def page_neighbours(self) -> list[Node]:
+        """Other devices with registers in its pages."""
+        return [node for node in devices_in(self.board, self.pages) if node not in self.nodes]
+
+    def irq_neighbours(self) -> list[tuple[int, Node]]:
+        users = self.board.spi_users
+        return [(irq, node) for irq in self.irqs for node in users[irq] if node not in self.nodes]
+
+    def check_lendable(self) -> None:
+        node, board = self.node, self.board
+        if board.gic.node in self.nodes or board.gic.node in node.lineage():
+            raise RefusedError(
+                f"{node.path} is or holds part of the GIC, which the hypervisor keeps; every cell "
+                "already has a GIC of its own"
+            )
+        if node.compatible(*_BUSES) and "clocks" not in node:
+            inside = listed(
+                (each.name for each in node.walk() if each is not node and each in board.registers),
+                3,
+            )
+            raise RefusedError(f"{node.path} is a bus; name the devices on it ({inside or 'none'})")
+        if any(each.string("device_type") == "pci" for each in self.nodes):
+            raise RefusedError(f"{node.path} is a PCI bridge, which this version cannot lend")
+        if not self.registers:
+            host = next((each for each in node.lineage() if each in board.registers), None)
+            on_host = host and not host.compatible(*_BUSES)
+            remedy = f"lend {host.path}, which it is on" if host and on_host else "remove it"
+            raise RefusedError(f"{node.path} has no registers that a CPU can reach; {remedy}")
+        for page in self.pages:
+            if any(page.overlaps(span) for span in board.ram + board.gic.frames):
+                raise RefusedError(
+                    f"{node.path} has registers at {page}, in RAM or in the GIC; use `regions` to "
+                    "map only a part of it"
+                )
+
+
+def lendable(board: Board) -> list[Device]:
+    devices = []
+    for node in board.registers:
+        device = Device(board, node)
+        try:
+            device.check_lendable()
+        except RefusedError:
+            continue
+        if "compatible" in node:
+            devices.append(device)
+    return sorted(devices, key=lambda device: device.registers[0])
+
+
+def users_by_provider(board: Board) -> dict[Node, list[tuple[Node, str]]]:
+    """For each node, the enabled nodes that rely on it, and as what."""
+    users: dict[Node, list[tuple[Node, str]]] = {}
+    for node in board.tree.nodes:
+        if node.enabled:
+            needs = [(n.target, n.role) for n in references(board.tree, node)]
+            needs += [
+                (i.controller, "interrupt controller") for i in interrupts_of(board.tree, node)
+            ]
+            for target, role in needs:
+                if target:
+                    users.setdefault(target, []).append((node, role))
+    return users

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Reads one table of the system file, reporting each bad value at its own line."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from . import values
+from .problems import Place, Report, suggest
+from .source import Key, Source
+
+T = TypeVar("T")
+
+_NOT_YET = {
+    "colors": "cache coloring",
+    "bandwidth": "bandwidth budgets",
+    "watchdog": "watchdogs",
+    "on_failure": "restarting failed cells",
+    "safe_state": "safe states",
+    "critical": "start order",
+    "links": "links between cells",
+}
+_SYNONYMS = {"ram": "memory", "mem": "memory", "cores": "cpus", "kernel": "image"}
+
+
+class Table:
+    """Hands out a table's values, and at the end refuses the keys that nobody asked for."""
+
+    def __init__(self, source: Source, key: Key, data: object, report: Report) -> None:
+        self.source, self.key, self.report = source, key, report
+        self.data: dict[str, object] = data if isinstance(data, dict) else {}
+        self.known: set[str] = set()
+        self.complete = isinstance(data, dict)
+        if not self.complete:
+            name = self.place().key
+            report.error(self.place(), f"this must be a table; write [{name}] and then its keys")
+
+    def place(self, *key: str | int) -> Place:
+        return self.source.place(self.key + key)
+
+    def get(self, key: str, parse: Callable[[object], T]) -> T | None:
+        self.known.add(key)
+        if key in self.data:
+            with self.report.at(self.place(key)):
+                return parse(self.data[key])
+        return None
+
+    def require(self, key: str, parse: Callable[[object], T], example: str) -> T | None:
+        if key not in self.data and self.complete:
+            self.report.error(self.place(), f"{key} is missing; add a line like {key} = {example}")
+        return self.get(key, parse)
+
+    def path(self, key: str) -> Path | None:
+        """A relative path starts at the file's own folder."""
+        text = self.get(key, values.text)
+        if text is None:
+            return None
+        folder = self.source.path.parent
+        path = Path.home() / text[2:] if text.startswith("~/") else folder / text
+        tidy = folder / text.strip().replace("\\", "/")
+        return tidy if os.path.exists(tidy) and not os.path.exists(path) else path
+
+    def table(self, key: str) -> "Table":
+        self.known.add(key)
+        return Table(self.source, (*self.key, key), self.data.get(key, {}), self.report)
+
+    def items(self, key: str, limit: int) -> list[tuple[Key, object]]:
+        """The members of a list, of which a lone value is the only one."""
+        self.known.add(key)
+        value = self.data.get(key, [])
+        if not isinstance(value, list):
+            return [((*self.key, key), value)]
+        if len(value) > limit:
+            self.report.error(self.place(key), f"{len(value)} are listed; keep to {limit}")
+            return []
+        return [((*self.key, key, index), item) for index, item in enumerate(value)]
+
+    def finish(self) -> None:
+        unknown = [key for key in self.data if key not in self.known]
+        for key in unknown[:50]:
+            if key in _NOT_YET:
+                text = f"this version does not support {_NOT_YET[key]}; remove {key}"
+            else:
+                known = f"the keys here are {', '.join(sorted(self.known))}"
+                otherwise = known if self.known else "this table has no keys yet"
+                if key in ("board", "ram") and self.key:
+                    otherwise = f"{key} belongs above the first [table]"
+                word = _SYNONYMS.get(key, key)
+                text = f"unknown key; {suggest(word, self.known, otherwise)}"
+            self.report.error(self.place(key), text)
