@@ -13,17 +13,13 @@
 
 #define FIRST_PPI 16
 #define EL2_TIMER_POSITION 3 /* among the timer node's interrupts, where they have no names */
-#define OUR_NODE_PREFIX "bulkhead"
 
-static const struct of_device_id gic_versions[] = {
-	{ .compatible = "arm,gic-v3", .data = (void *)3 },
-	{ .compatible = "arm,gic-400", .data = (void *)2 },
-	{ .compatible = "arm,cortex-a15-gic", .data = (void *)2 },
-	{ .compatible = "arm,cortex-a9-gic", .data = (void *)2 },
-	{ .compatible = "arm,cortex-a7-gic", .data = (void *)2 },
-	{ .compatible = "qcom,msm-qgic2", .data = (void *)2 },
-	{},
-};
+#define GIC_ID(name, version)                                   \
+	{                                                       \
+		.compatible = (name), .data = (void *)(version) \
+	}
+
+static const struct of_device_id gic_versions[] = { BULKHEAD_GIC_MODELS(GIC_ID), {} };
 
 /* The caller puts the node. */
 struct device_node *board_find_gic(unsigned int *version)
@@ -299,7 +295,7 @@ static int check_reserved_memory_nodes(struct bulkhead_refusal *refusal)
 
 	our_nodes.count = 0;
 	while (parent && !error && (node = of_get_next_available_child(parent, node))) {
-		if (str_has_prefix(node->full_name, OUR_NODE_PREFIX))
+		if (str_has_prefix(node->full_name, BULKHEAD_RESERVED_NODE))
 			add_node(&our_nodes, node);
 		else
 			error = check_firmware_node(node, refusal);

@@ -123,6 +123,35 @@ void cell_retire(struct cell *cell)
 	kobject_put(&cell->kobj);
 }
 
+/* May a cell come or go? Its own lock does not count: it is asked instead. */
+static int check_locks(const struct cell *subject, struct bulkhead_request *request)
+{
+	struct cell *cell;
+
+	if (request->flags & BULKHEAD_FLAG_FORCE)
+		return 0;
+	list_for_each_entry(cell, &cells, link) {
+		if (cell != subject && mailbox_check_unlocked(cell, &request->refusal))
+			return REFUSED;
+	}
+	return 0;
+}
+
+static void announce_change(void)
+{
+	struct cell *cell;
+
+	list_for_each_entry(cell, &cells, link)
+		mailbox_announce_change(cell);
+}
+
+static int ask_to_stop(struct call *call)
+{
+	if (call->request.flags & BULKHEAD_FLAG_FORCE)
+		return 0;
+	return mailbox_ask_to_stop(call->cell, &call->request);
+}
+
 /* Hands EL2 the header and the records, or as much of them as there is. */
 static int offer(u32 number, struct cell *cell, struct bulkhead_request *request)
 {
@@ -159,7 +188,7 @@ static int check(struct cell *cell, struct bulkhead_request *request)
 	for_each_record(cpu, cell->descriptor, BULKHEAD_RECORD_CPU)
 		indexes |= BIT_ULL(cpu->index);
 	cpus_from_indexes(&cell->cpus, indexes);
-	return cpus_check_spare(cell, &request->refusal);
+	return cpus_check_spare(cell, &request->refusal) ?: check_locks(cell, request);
 }
 
 /* Linux may count a CPU as offline a moment before the firmware does. */
@@ -199,6 +228,7 @@ static int destroy(struct cell *cell, struct bulkhead_refusal *refusal)
 		return error;
 	cpus_give_back(cell);
 	cell_retire(cell);
+	announce_change();
 	return 0;
 }
 
@@ -233,6 +263,7 @@ int cell_create(struct call *call)
 	memcpy(request->name, cell->descriptor->name, sizeof(request->name));
 	request->instance = cell->instance;
 	refresh(cell);
+	announce_change();
 	queue_delayed_work(system_unbound_wq, &watch, WATCH_PERIOD);
 	return 0;
 }
@@ -259,17 +290,19 @@ int cell_start(struct call *call)
 
 int cell_shutdown(struct call *call)
 {
-	return change_state(call, BULKHEAD_HC_CELL_SHUTDOWN);
+	return ask_to_stop(call) ?: change_state(call, BULKHEAD_HC_CELL_SHUTDOWN);
 }
 
 int cell_restart(struct call *call)
 {
-	return change_state(call, BULKHEAD_HC_CELL_RESTART);
+	return ask_to_stop(call) ?: change_state(call, BULKHEAD_HC_CELL_RESTART);
 }
 
 int cell_destroy(struct call *call)
 {
-	return destroy(call->cell, &call->request.refusal);
+	int error = check_locks(call->cell, &call->request) ?: ask_to_stop(call);
+
+	return error ?: destroy(call->cell, &call->request.refusal);
 }
 
 /* Destroys the provisional cells of a file that is being closed. */
@@ -283,6 +316,16 @@ void cells_abandon(const struct file *file)
 		cell->creator = NULL;
 		destroy(cell, NULL);
 	}
+}
+
+/* The machine is going down whatever they answer, but they get their time to prepare. */
+void cells_warn_all(void)
+{
+	struct bulkhead_request request = {};
+	struct cell *cell;
+
+	list_for_each_entry(cell, &cells, link)
+		mailbox_ask_to_stop(cell, &request);
 }
 
 void cells_destroy_all(void)

@@ -102,6 +102,12 @@ void loader_join(void);
 void loader_leave(void);
 void loader_wipe(const struct bulkhead_header *system);
 
+/* mailbox.c */
+const char *mailbox_state_name(const struct cell *cell);
+int mailbox_check_unlocked(const struct cell *cell, struct bulkhead_refusal *refusal);
+void mailbox_announce_change(const struct cell *cell);
+int mailbox_ask_to_stop(const struct cell *cell, struct bulkhead_request *request);
+
 /* status.c */
 const char *status_state_name(u32 state);
 int status_refresh(struct cell *cell, struct bulkhead_cell_info *info);
@@ -134,6 +140,7 @@ int cell_shutdown(struct call *call);
 int cell_restart(struct call *call);
 int cell_destroy(struct call *call);
 void cells_abandon(const struct file *file);
+void cells_warn_all(void);
 void cells_destroy_all(void);
 void cells_stop_watching(void);
 

@@ -23,31 +23,34 @@ static int refuse_sleep(struct notifier_block *block, unsigned long event, void 
 /*
  * A module cannot veto kexec. The new kernel would know nothing of the cells,
  * and could take their memory for its own, so give it the whole machine back.
- * Reboot and power-off need nothing: they go to the firmware through EL2.
  */
-static int leave_before_kexec(struct notifier_block *block, unsigned long event, void *command)
+static void leave_before_kexec(void)
 {
 	struct call call = {};
 
-	if (event != SYS_RESTART || !command || strcmp(command, KEXEC_COMMAND))
-		return NOTIFY_DONE;
-
-	mutex_lock(&management_lock);
-	if (hypervisor_enabled()) {
-		pr_notice("kexec: destroying all cells and disabling first\n");
-		cells_destroy_all();
-		if (system_disable(&call)) {
-			pr_emerg("kexec: cannot disable, so resetting the machine instead\n");
-			emergency_restart();
-		}
+	pr_notice("kexec: destroying all cells and disabling first\n");
+	cells_destroy_all();
+	if (system_disable(&call)) {
+		pr_emerg("kexec: cannot disable, so resetting the machine instead\n");
+		emergency_restart();
 	}
+}
+
+/* Reboot and power-off go on to the firmware through EL2. */
+static int prepare_for_reboot(struct notifier_block *block, unsigned long event, void *command)
+{
+	mutex_lock(&management_lock);
+	cells_warn_all();
+	if (hypervisor_enabled() && event == SYS_RESTART && command &&
+	    !strcmp(command, KEXEC_COMMAND))
+		leave_before_kexec();
 	mutex_unlock(&management_lock);
 	return NOTIFY_DONE;
 }
 
 static struct notifier_block sleep_notifier = { .notifier_call = refuse_sleep };
 /* Early, while the devices and CPU hotplug still work. */
-static struct notifier_block reboot_notifier = { .notifier_call = leave_before_kexec,
+static struct notifier_block reboot_notifier = { .notifier_call = prepare_for_reboot,
 						 .priority = INT_MAX };
 
 int guards_init(void)

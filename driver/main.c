@@ -10,7 +10,7 @@
 #include <linux/uaccess.h>
 
 /* The size of the first struct bulkhead_request. */
-#define MIN_REQUEST_SIZE offsetofend(struct bulkhead_request, reserved)
+#define MIN_REQUEST_SIZE offsetofend(struct bulkhead_request, outcome)
 
 enum scope {
 	ON_CONSOLE, /* runs beside any job */
@@ -31,12 +31,13 @@ static const struct command commands[] = {
 	[_IOC_NR(BULKHEAD_IOCTL_DISABLE)] = { system_disable, ON_SYSTEM },
 	[_IOC_NR(BULKHEAD_IOCTL_CELL_CREATE)] = { cell_create, ON_SYSTEM,
 						  BULKHEAD_FLAG_CHECK_ONLY |
-							  BULKHEAD_FLAG_PROVISIONAL },
+							  BULKHEAD_FLAG_PROVISIONAL |
+							  BULKHEAD_FLAG_FORCE },
 	[_IOC_NR(BULKHEAD_IOCTL_CELL_LOAD)] = { cell_load, ON_CELL },
 	[_IOC_NR(BULKHEAD_IOCTL_CELL_START)] = { cell_start, ON_CELL },
-	[_IOC_NR(BULKHEAD_IOCTL_CELL_SHUTDOWN)] = { cell_shutdown, ON_CELL },
-	[_IOC_NR(BULKHEAD_IOCTL_CELL_RESTART)] = { cell_restart, ON_CELL },
-	[_IOC_NR(BULKHEAD_IOCTL_CELL_DESTROY)] = { cell_destroy, ON_CELL },
+	[_IOC_NR(BULKHEAD_IOCTL_CELL_SHUTDOWN)] = { cell_shutdown, ON_CELL, BULKHEAD_FLAG_FORCE },
+	[_IOC_NR(BULKHEAD_IOCTL_CELL_RESTART)] = { cell_restart, ON_CELL, BULKHEAD_FLAG_FORCE },
+	[_IOC_NR(BULKHEAD_IOCTL_CELL_DESTROY)] = { cell_destroy, ON_CELL, BULKHEAD_FLAG_FORCE },
 	[_IOC_NR(BULKHEAD_IOCTL_CONSOLE_READ)] = { console_read, ON_CONSOLE },
 	[_IOC_NR(BULKHEAD_IOCTL_CONSOLE_WRITE)] = { console_write, ON_CONSOLE },
 };
@@ -107,8 +108,9 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long arg
 	error = copy_struct_from_user(&call.request, sizeof(call.request), user, size);
 	if (error)
 		return error;
-	if (call.request.reserved || (call.request.flags & ~command->flags))
+	if (call.request.flags & ~command->flags)
 		return -EINVAL;
+	call.request.outcome = 0;
 	if (call.request.flags & BULKHEAD_FLAG_PROVISIONAL)
 		file->private_data = &device;
 

@@ -72,6 +72,9 @@ static void describe_fault(struct cell *cell, const struct bulkhead_fault *fault
 		describe_access(access, sizeof(access), fault);
 		snprintf(text, size, "CPU %u %s 0x%llx, %s; pc 0x%llx", fault->cpu, access,
 			 fault->address, problem, fault->pc);
+	} else if (fault->kind == BULKHEAD_FAULT_GAVE_UP) {
+		snprintf(text, size, "CPU %u gave up with status %d; pc 0x%llx", fault->cpu,
+			 (int)fault->address, fault->pc);
 	} else if (fault->kind == BULKHEAD_FAULT_CPU_LOST) {
 		snprintf(text, size, "CPU %u did not answer within %u seconds, and is lost",
 			 fault->cpu, BULKHEAD_CPU_TIMEOUT_SECONDS);

@@ -90,9 +90,11 @@ static ssize_t emit_fault(char *text, struct cell *cell)
 	return length;
 }
 
-/* Private RAM, in bytes. The root's is what lies outside the reservations. */
+/* Private RAM, less the mailbox's own page. The root's is what lies outside the reservations. */
 static u64 ram_size(const struct bulkhead_header *descriptor)
 {
+	const struct bulkhead_mailbox_record *mailbox =
+		bulkhead_record(descriptor, BULKHEAD_RECORD_MAILBOX, NULL);
 	const struct bulkhead_region_record *region;
 	const struct bulkhead_range_record *range;
 	u64 size = 0;
@@ -102,6 +104,9 @@ static u64 ram_size(const struct bulkhead_header *descriptor)
 	for_each_record(range, descriptor, BULKHEAD_RECORD_RESERVATION)
 		size -= range->size;
 	for_each_record(region, descriptor, BULKHEAD_RECORD_REGION) {
+		if (mailbox && region->guest == mailbox->guest &&
+		    region->size == BULKHEAD_PAGE_SIZE)
+			continue;
 		if (!(region->flags & (BULKHEAD_REGION_DEVICE | BULKHEAD_REGION_SHARED)))
 			size += region->size;
 	}
@@ -116,15 +121,22 @@ CELL_FILE(interrupts, sysfs_emit(text, "%s\n",
 				 info.delivery == BULKHEAD_DELIVERY_DIRECT ? "direct" : "virtual"));
 CELL_FILE(loaded, sysfs_emit(text, "%u\n", info.loaded));
 CELL_FILE(starts, sysfs_emit(text, "%u\n", info.starts));
+CELL_FILE(mailbox, sysfs_emit(text, "%s\n", mailbox_state_name(cell)));
 CELL_FILE(fault, emit_fault(text, cell));
 CELL_FILE(exits, emit_exits(text, info.cpus));
 
 static struct attribute *cell_attrs[] = {
-	&cell_id.attr,	       &cell_state.attr,
-	&cell_cpus.attr,       &cell_memory.attr,
-	&cell_interrupts.attr, &cell_loaded.attr,
-	&cell_starts.attr,     &cell_fault.attr,
-	&cell_exits.attr,      NULL,
+	&cell_id.attr,
+	&cell_state.attr,
+	&cell_cpus.attr,
+	&cell_memory.attr,
+	&cell_interrupts.attr,
+	&cell_loaded.attr,
+	&cell_starts.attr,
+	&cell_mailbox.attr,
+	&cell_fault.attr,
+	&cell_exits.attr,
+	NULL,
 };
 ATTRIBUTE_GROUPS(cell);
 

@@ -10,6 +10,8 @@ static int check(const struct cell *root, struct call *call)
 	struct bulkhead_request *request = &call->request;
 	int error;
 
+	if (!request->size && (request->flags & BULKHEAD_FLAG_CHECK_ONLY))
+		return platform_check(call->device, &request->refusal);
 	if (!bulkhead_check_descriptor(root->descriptor, request->size, BULKHEAD_KIND_SYSTEM,
 				       &request->refusal))
 		return REFUSED;

@@ -37,6 +37,10 @@ enum bulkhead_driver_refusal_code {
 	BULKHEAD_REFUSED_PROVISIONAL = 0x103, /* another open file is still setting the cell up */
 	BULKHEAD_REFUSED_TRAILING_BYTES = 0x104, /* bytes given, the descriptor's size */
 
+	/* What cells say through their mailboxes. */
+	BULKHEAD_REFUSED_DENIED = 0x108, /* the cell does not agree to be stopped */
+	BULKHEAD_REFUSED_LOCKED = 0x109, /* owner: it asks that no cell be created or destroyed */
+
 	/* How Linux was started. */
 	BULKHEAD_REFUSED_NO_EL2 = 0x110,
 	BULKHEAD_REFUSED_BOOTED_AT_EL1 = 0x111,
@@ -91,7 +95,7 @@ struct bulkhead_request {
 	uint64_t size;
 	uint64_t position;
 	uint32_t flags;
-	uint32_t reserved;
+	uint32_t outcome; /* out */
 };
 
 struct bulkhead_load_segment {
@@ -113,10 +117,16 @@ struct bulkhead_load {
 /* CELL_CREATE: closing this file destroys the cell, unless CELL_START has succeeded by then. */
 #define BULKHEAD_FLAG_PROVISIONAL 0x2
 
+/* CELL_CREATE, SHUTDOWN, RESTART and DESTROY: ask no cell, and heed no lock. */
+#define BULKHEAD_FLAG_FORCE 0x4
+
+/* The cell was asked to stop, and was stopped without an answer when its time ran out. */
+#define BULKHEAD_OUTCOME_UNANSWERED 0x1
+
 #define BULKHEAD_IOCTL_TYPE 0xb9
 #define BULKHEAD_IOCTL(number) _IOWR(BULKHEAD_IOCTL_TYPE, number, struct bulkhead_request)
 
-/* data, size: a whole system descriptor */
+/* data, size: a whole system descriptor; with CHECK_ONLY, a size of 0 checks the machine alone */
 #define BULKHEAD_IOCTL_ENABLE BULKHEAD_IOCTL(0)
 #define BULKHEAD_IOCTL_DISABLE BULKHEAD_IOCTL(1)
 /* data, size: a whole cell descriptor */

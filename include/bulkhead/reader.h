@@ -20,6 +20,15 @@
 #define BULKHEAD_MAX_DESCRIPTOR_SIZE (BULKHEAD_MAX_RECORDS_SIZE + BULKHEAD_MAX_NOTES_SIZE)
 #define BULKHEAD_ITEM_ALIGNMENT 8
 
+/* How the names of the /reserved-memory nodes that hold Bulkhead's memory begin. */
+#define BULKHEAD_RESERVED_NODE "bulkhead"
+
+/* The GICs that a descriptor can describe, as MODEL(compatible, version). */
+#define BULKHEAD_GIC_MODELS(MODEL)                                                       \
+	MODEL("arm,gic-v3", 3), MODEL("arm,gic-400", 2), MODEL("arm,cortex-a15-gic", 2), \
+		MODEL("arm,cortex-a9-gic", 2), MODEL("arm,cortex-a7-gic", 2),            \
+		MODEL("qcom,msm-qgic2", 2)
+
 static inline bool bulkhead_reject(struct bulkhead_refusal *refusal, uint32_t code, uint64_t value,
 				   uint64_t detail)
 {

@@ -3,7 +3,7 @@
 
 TOOL_SOURCES := $(wildcard tools/bulkhead/*.c)
 TOOL_OBJECTS := $(TOOL_SOURCES:tools/bulkhead/%.c=$(BUILD)/tools/objects/%.o)
-TOOL_LANGUAGE := -std=c11 -D_DEFAULT_SOURCE -Iinclude
+TOOL_LANGUAGE := -std=c11 -D_GNU_SOURCE -Iinclude
 TOOL_WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes -Wvla
 TOOL_CFLAGS ?= -O2 -g
 TOOL_LDFLAGS ?= -static

@@ -18,6 +18,7 @@ struct arguments {
 	struct source sources[BULKHEAD_MAX_SEGMENTS]; /* the rest; files are not read yet */
 	size_t source_count;
 	const char *command_line;
+	uint32_t flags; /* for the driver */
 	bool help;
 	bool follow;
 	bool json;

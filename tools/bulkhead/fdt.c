@@ -183,6 +183,20 @@ size_t fdt_child(const struct fdt *fdt, size_t parent, const char *name)
 	return child;
 }
 
+size_t fdt_parent(const struct fdt *fdt, size_t node)
+{
+	size_t parent = FDT_NO_NODE, ancestor = FDT_ROOT;
+
+	while (ancestor != node && ancestor != FDT_NO_NODE) {
+		parent = ancestor;
+		for_each_fdt_child(ancestor, fdt, parent) {
+			if (node < skip_node(fdt, ancestor))
+				break;
+		}
+	}
+	return ancestor == FDT_NO_NODE ? FDT_NO_NODE : parent;
+}
+
 size_t fdt_next_compatible(const struct fdt *fdt, size_t previous, const char *compatible)
 {
 	size_t offset = read_token(fdt, previous).next;

@@ -21,9 +21,14 @@ bool fdt_open(struct fdt *fdt, struct bytes blob);
 /* A node is its offset in the structure block. Children start from FDT_NO_NODE. */
 size_t fdt_next_child(const struct fdt *fdt, size_t parent, size_t previous);
 size_t fdt_child(const struct fdt *fdt, size_t parent, const char *name);
+size_t fdt_parent(const struct fdt *fdt, size_t node);
 /* The next node after `previous`, in the whole tree, that has this in `compatible`. */
 size_t fdt_next_compatible(const struct fdt *fdt, size_t previous, const char *compatible);
 const char *fdt_name(const struct fdt *fdt, size_t node);
+
+#define for_each_fdt_child(child, fdt, parent)                                           \
+	for ((child) = fdt_next_child(fdt, parent, FDT_NO_NODE); (child) != FDT_NO_NODE; \
+	     (child) = fdt_next_child(fdt, parent, child))
 
 /* Its `data` is NULL if there is no such node or property. */
 struct bytes fdt_property(const struct fdt *fdt, size_t node, const char *name);

@@ -10,6 +10,10 @@
 #define RAW_OFFSET 0x80000
 #define KERNEL_ALIGNMENT (2 * MIB)
 
+/* Where a Jailhouse inmate keeps its command line, counted from its start. */
+#define JAILHOUSE_COMMAND_LINE_OFFSET 0x1000
+#define JAILHOUSE_COMMAND_LINE_SIZE 256
+
 #define INSTRUCTION_SIZE 4
 
 struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t type)
@@ -242,6 +246,24 @@ static bool add_device_tree(struct layout *layout, const char *command_line, str
 			 "the device tree", error);
 }
 
+/* Such an inmate expects no device tree, and its heap could run into one. */
+static bool add_jailhouse_command_line(struct layout *layout, const char *command_line,
+				       struct error *error)
+{
+	struct piece piece = { .address = layout->entry + JAILHOUSE_COMMAND_LINE_OFFSET };
+
+	if (!command_line)
+		return true;
+	piece.extent = strlen(command_line) + 1;
+	piece.content = (struct bytes){ (const uint8_t *)command_line, piece.extent };
+	if (piece.extent > JAILHOUSE_COMMAND_LINE_SIZE)
+		return fail(
+			error,
+			"%s: a Jailhouse inmate's command line has at most %d characters; shorten it, or place it with -s and -a",
+			layout->cell->name, JAILHOUSE_COMMAND_LINE_SIZE - 1);
+	return add_piece(layout, piece, "the command line", error);
+}
+
 /* The hypervisor would say so too, but only once the cell has taken its CPUs from Linux. */
 static bool check_room(const struct layout *layout, struct error *error)
 {
@@ -290,7 +312,10 @@ bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
 		if (sources[i].is_string && !add_string(layout, &sources[i], error))
 			return false;
 	}
-	return add_device_tree(layout, command_line, error) && check_room(layout, error);
+	if (layout->jailhouse ? !add_jailhouse_command_line(layout, command_line, error) :
+				!add_device_tree(layout, command_line, error))
+		return false;
+	return check_room(layout, error);
 }
 
 void layout_free(struct layout *layout)

@@ -25,25 +25,27 @@ struct command {
 };
 
 static const struct command commands[] = {
+	{ "doctor", command_doctor, OPTIONAL_SUBJECT, "j", "[system.cell]",
+	  "can this machine run Bulkhead, and if not, what to change" },
 	{ "enable", command_enable, SUBJECT, "", "system.cell",
 	  "put the hypervisor under this Linux" },
 	{ "disable", command_disable, NO_OPERAND, "", "",
 	  "take it away again, once no cell is left" },
 	{ "console", command_console, NO_OPERAND, "f", "[-f]", "print the hypervisor's log" },
-	{ "cell create", command_create, SUBJECT, "", "NAME.cell",
+	{ "cell create", command_create, SUBJECT, "F", "NAME.cell",
 	  "take a cell's CPUs, memory and devices from Linux" },
 	{ "cell load", command_load, SUBJECT_AND_IMAGES, "sac",
 	  "NAME { IMAGE | -s STRING } [-a ADDRESS] ... [-c CMDLINE]",
 	  "replace what a stopped cell will run; the first IMAGE starts" },
 	{ "cell start", command_start, SUBJECT, "", "NAME",
 	  "start a cell from a fresh copy of what was loaded" },
-	{ "cell shutdown", command_shutdown, SUBJECT, "", "NAME",
+	{ "cell shutdown", command_shutdown, SUBJECT, "F", "NAME",
 	  "stop a cell, which keeps what it owns" },
-	{ "cell restart", command_restart, SUBJECT, "", "NAME",
+	{ "cell restart", command_restart, SUBJECT, "F", "NAME",
 	  "stop a cell if it runs, and start it afresh" },
-	{ "cell destroy", command_destroy, SUBJECT, "", "NAME",
+	{ "cell destroy", command_destroy, SUBJECT, "F", "NAME",
 	  "stop a cell, scrub it, and give everything back to Linux" },
-	{ "cell run", command_run, SUBJECT_AND_OPTIONAL_IMAGES, "sac",
+	{ "cell run", command_run, SUBJECT_AND_OPTIONAL_IMAGES, "sacF",
 	  "NAME.cell [IMAGE] [-c CMDLINE]", "create, load and start, or else do nothing" },
 	{ "cell wait", command_wait, SUBJECT, "t", "NAME [--timeout SECONDS]",
 	  "exit with 0 once it powers off, 1 if it fails, 124 on time-out" },
@@ -68,6 +70,7 @@ static const struct option_help {
 	{ 'a', "address", "ADDRESS", "the guest address of the image or string before it" },
 	{ 'c', "cmdline", "CMDLINE", "the guest's boot arguments, /chosen/bootargs" },
 	{ 'f', "follow", NULL, "keep printing; a cell also gets the input, until Ctrl-]" },
+	{ 'F', "force", NULL, "ask no cell's consent, and heed no cell's lock" },
 	{ 't', "timeout", "SECONDS", "how long to wait; 0.5, 200ms and 2m work too" },
 	{ 'j', "json", NULL, "print one line of JSON" },
 	{ 'v', "verbose", NULL, "say who refused, and with which code" },
@@ -176,6 +179,9 @@ static bool apply_option(struct arguments *arguments, int letter, const char *va
 		break;
 	case 'f':
 		arguments->follow = true;
+		break;
+	case 'F':
+		arguments->flags |= BULKHEAD_FLAG_FORCE;
 		break;
 	case 't':
 		arguments->has_timeout = true;

@@ -6,6 +6,7 @@
 #include "commands.h"
 #include "driver.h"
 #include "machine.h"
+#include "refusal.h"
 
 /* Only for images that come through a pipe. */
 #define MAX_STREAM_SIZE (512 * MIB)
@@ -26,13 +27,30 @@ static struct bulkhead_request descriptor_request(const struct file *file, uint3
 	};
 }
 
+/* The driver checks the rest, but cannot see these. */
+static bool check_boot_reservations(const struct bulkhead_header *system, const char *path,
+				    struct error *error)
+{
+	struct bulkhead_refusal refusal;
+	struct ranges held = { 0 };
+	struct machine machine;
+
+	if (machine_open(&machine, error))
+		machine_boot_reservations(&machine, &held);
+	machine_close(&machine);
+	return reservations_avoid(system, &held, BULKHEAD_REFUSED_FIRMWARE_MEMORY, &refusal) ||
+	       explain_refusal(&refusal, path, system, error);
+}
+
 static bool enable(const struct file *file, const char *path, struct error *error)
 {
 	struct bulkhead_request check = descriptor_request(file, BULKHEAD_FLAG_CHECK_ONLY);
 	struct bulkhead_request request = descriptor_request(file, 0);
+	const struct bulkhead_header *system =
+		descriptor_in(file, BULKHEAD_KIND_SYSTEM, path, error);
 
-	return driver_request(BULKHEAD_IOCTL_ENABLE, &check, path, error) &&
-	       machine_check_boot_reservations((const void *)file->content.data, path, error) &&
+	return system && driver_request(BULKHEAD_IOCTL_ENABLE, &check, path, error) &&
+	       check_boot_reservations(system, path, error) &&
 	       driver_request(BULKHEAD_IOCTL_ENABLE, &request, path, error);
 }
 
@@ -61,7 +79,7 @@ enum status command_create(struct arguments *arguments, struct error *error)
 
 	if (!file_open(&file, arguments->subject, BULKHEAD_MAX_DESCRIPTOR_SIZE, error))
 		return STATUS_REFUSED;
-	request = descriptor_request(&file, 0);
+	request = descriptor_request(&file, arguments->flags);
 	done = driver_request(BULKHEAD_IOCTL_CELL_CREATE, &request, arguments->subject, error);
 	file_close(&file);
 	return status_of(done);
@@ -176,13 +194,14 @@ static bool add_default_image(struct arguments *arguments, const struct bulkhead
 }
 
 /* Until it has started, the cell lasts only as long as this process does. */
-static bool create_and_start(const struct payload *payload, const char *path, struct error *error)
+static bool create_and_start(const struct payload *payload, const struct arguments *arguments,
+			     struct error *error)
 {
-	struct bulkhead_request create =
-		descriptor_request(&payload->descriptor, BULKHEAD_FLAG_PROVISIONAL);
+	struct bulkhead_request create = descriptor_request(
+		&payload->descriptor, BULKHEAD_FLAG_PROVISIONAL | arguments->flags);
 	struct bulkhead_request request = { 0 };
 
-	if (!driver_request(BULKHEAD_IOCTL_CELL_CREATE, &create, path, error))
+	if (!driver_request(BULKHEAD_IOCTL_CELL_CREATE, &create, arguments->subject, error))
 		return false;
 	memcpy(request.name, create.name, sizeof(request.name));
 	request.instance = create.instance;
@@ -197,7 +216,7 @@ enum status command_run(struct arguments *arguments, struct error *error)
 	const struct bulkhead_header *cell = open_descriptor(&payload, arguments->subject, error);
 	bool done = cell && add_default_image(arguments, cell, default_image, error) &&
 		    lay_out(&payload, cell, arguments, error) &&
-		    create_and_start(&payload, arguments->subject, error);
+		    create_and_start(&payload, arguments, error);
 
 	free_payload(&payload);
 	return status_of(done);
@@ -211,15 +230,24 @@ static enum status run_job(unsigned long code, const struct arguments *arguments
 	struct bulkhead_request request;
 	char before[256], after[256];
 
-	driver_read(before, sizeof(before), "lost_cpus");
-	if (!driver_name_cell(&request, name, error) ||
-	    !driver_request(code, &request, name, error))
+	if (!driver_name_cell(&request, name, error))
 		return STATUS_REFUSED;
-	if (driver_read(after, sizeof(after), "lost_cpus") && strcmp(before, after) != 0)
+	request.flags = arguments->flags;
+	driver_read(before, sizeof(before), "lost_cpus");
+	if (!driver_request(code, &request, name, error))
+		return STATUS_REFUSED;
+
+	if (request.outcome & BULKHEAD_OUTCOME_UNANSWERED)
 		fprintf(stderr,
-			"bulkhead: %s: warning: a CPU did not come back; lost until the next boot: %s\n",
-			name, after);
-	return STATUS_DONE;
+			"bulkhead: %s: it did not answer the shutdown request in time, and was stopped anyway\n",
+			name);
+	if (!driver_read(after, sizeof(after), "lost_cpus") || strcmp(before, after) == 0)
+		return STATUS_DONE;
+	fprintf(stderr, "bulkhead: %s: a CPU did not answer; lost until the next boot: %s\n", name,
+		after);
+	/* A cell can be stopped without that CPU, but not started. */
+	return status_of(code == BULKHEAD_IOCTL_CELL_SHUTDOWN ||
+			 code == BULKHEAD_IOCTL_CELL_DESTROY);
 }
 
 enum status command_start(struct arguments *arguments, struct error *error)

@@ -119,10 +119,14 @@ static const struct {
 	TEXT(PROVISIONAL,
 	     "another command is still setting this cell up; wait for it, or destroy the cell"),
 
+	TEXT(DENIED, "the cell refuses to be stopped now; try again later, or add --force"),
+	TEXT(LOCKED,
+	     "the cell %ow has locked the set of cells; shut it down first, or add --force"),
+
 	TEXT(NO_EL2,
 	     "the CPUs have no EL2; under QEMU add virtualization=on to -M, and otherwise use a board that has it"),
 	TEXT(BOOTED_AT_EL1,
-	     "Linux was not started at EL2, so the firmware or another hypervisor keeps it; make the bootloader enter Linux at EL2"),
+	     "Linux was not started at EL2, so the firmware or another hypervisor keeps it; make the bootloader enter Linux at EL2 (QEMU needs -M virtualization=on)"),
 	TEXT(KERNEL_AT_EL2,
 	     "Linux itself runs at EL2 (VHE); boot with id_aa64mmfr1.vh=0 kvm-arm.mode=none"),
 	TEXT(KVM, "KVM is on, and claims EL2; boot with kvm-arm.mode=none"),
@@ -167,6 +171,7 @@ static const char *const record_names[] = {
 	[BULKHEAD_RECORD_CELL_GIC] = "cell GIC",
 	[BULKHEAD_RECORD_IRQS] = "interrupt",
 	[BULKHEAD_RECORD_UART] = "UART",
+	[BULKHEAD_RECORD_MAILBOX] = "mailbox",
 };
 
 static const char *const kind_names[] = {
@@ -197,7 +202,7 @@ static const char *const gic_lacks[] = {
 		"has no system registers or no affinity routing; the firmware must enable both",
 	[BULKHEAD_GIC_NO_REDISTRIBUTOR] =
 		"has no redistributor for one of the CPUs; correct the GIC's node in the device tree",
-	[BULKHEAD_GIC_FEW_LIST_REGISTERS] = "has too few list registers; " UNSUPPORTED,
+
 	[BULKHEAD_GIC_EXTENDED_RANGE] =
 		"has extended SPIs, which Bulkhead does not filter; " UNSUPPORTED,
 	[BULKHEAD_GIC_NO_EL2_TIMER] =

@@ -16,6 +16,7 @@ struct cell {
 	char state[32];
 	char cpus[256];
 	char interrupts[16];
+	char mailbox[32];
 	char fault[256];
 	uint64_t id, memory, loaded, starts;
 };
@@ -64,6 +65,7 @@ static bool read_cell(struct cell *cell, const char *name)
 	return driver_read(cell->state, sizeof(cell->state), "%s/state", folder) &&
 	       driver_read(cell->cpus, sizeof(cell->cpus), "%s/cpus", folder) &&
 	       driver_read(cell->interrupts, sizeof(cell->interrupts), "%s/interrupts", folder) &&
+	       driver_read(cell->mailbox, sizeof(cell->mailbox), "%s/mailbox", folder) &&
 	       driver_read(cell->fault, sizeof(cell->fault), "%s/fault", folder);
 }
 
@@ -124,6 +126,8 @@ static void list_as_table(const struct cells *cells)
 		if (cell->fault[0])
 			printf("%s%s\n", cell->fault,
 			       strcmp(cell->state, "failed") == 0 ? "" : " (in an earlier run)");
+		if (cell->mailbox[0] && strcmp(cell->mailbox, "listening") != 0)
+			printf("%s: its mailbox says: %s\n", cell->name, cell->mailbox);
 	}
 	if (driver_read(lost, sizeof(lost), "lost_cpus") && lost[0])
 		printf("Lost CPUs: %s\n", lost);
@@ -143,6 +147,8 @@ static void list_as_json(const struct cells *cells)
 		       cell->memory, cell->interrupts, cell->loaded ? "true" : "false",
 		       cell->starts);
 		json_string(cell->fault);
+		printf(",\"mailbox\":");
+		json_string(cell->mailbox);
 		putchar('}');
 	}
 	puts("]}");

@@ -33,12 +33,27 @@ static bool explain_shutdown(const char *name, struct error *error)
 		    strcmp(starts, "0") == 0 ? "has not been started" : "was shut down");
 }
 
+/* A Jailhouse inmate does not power off: it says so in its mailbox, and sleeps. */
+static bool says_it_ended(const char *name, enum status *status, struct error *error)
+{
+	char mailbox[32];
+
+	driver_read(mailbox, sizeof(mailbox), "cells/%s/mailbox", name);
+	if (!mailbox[0] || !strcmp(mailbox, "listening") || !strcmp(mailbox, "locked"))
+		return false;
+	*status = status_of(!strcmp(mailbox, "finished") ||
+			    fail(error, "%s: its mailbox says: %s; see `bulkhead cell console %s`",
+				 name, mailbox, name));
+	return true;
+}
+
 enum status command_wait(struct arguments *arguments, struct error *error)
 {
 	const char *name = arguments->subject;
 	uint64_t start = now_ms();
 	int pause = FIRST_PAUSE_MS;
 	enum bulkhead_cell_state state;
+	enum status status;
 
 	if (!driver_require_cell(name, error))
 		return STATUS_REFUSED;
@@ -53,6 +68,8 @@ enum status command_wait(struct arguments *arguments, struct error *error)
 			return status_of(explain_failure(name, error));
 		if (state == BULKHEAD_CELL_SHUT_DOWN)
 			return status_of(explain_shutdown(name, error));
+		if (says_it_ended(name, &status, error))
+			return status;
 		if (arguments->has_timeout && now_ms() - start >= arguments->timeout_ms) {
 			fail(error, "%s: the cell is still running after the time-out", name);
 			return STATUS_TIMED_OUT;
