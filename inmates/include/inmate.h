@@ -4,7 +4,7 @@
  *
  * main() is called at EL1 on CPU 0, with the MMU, the caches and the FPU on, RAM
  * mapped one to one, and interrupts unmasked but each disabled in the GIC.
- * Returning from it powers the cell off.
+ * Returning 0 from it powers the cell off; anything else stops the cell as failed.
  */
 #ifndef INMATE_H
 #define INMATE_H
@@ -18,6 +18,7 @@
 #include <inmate/irq.h>
 #include <inmate/memory.h>
 #include <inmate/psci.h>
+#include <inmate/shutdown.h>
 #include <inmate/spinlock.h>
 #include <inmate/string.h>
 #include <inmate/timer.h>

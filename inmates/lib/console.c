@@ -124,7 +124,7 @@ void panic(const char *format, ...)
 	vprintf(format, arguments);
 	va_end(arguments);
 	printf("\n");
-	inmate_fail();
+	exit(EXIT_PANIC);
 }
 
 int console_poll(void)

@@ -7,6 +7,7 @@ static struct {
 	char *stack;
 	void (*function)(void *argument);
 	void *argument;
+	bool starting;
 } cpus[CPU_MAX];
 
 static unsigned int count;
@@ -42,12 +43,17 @@ uint64_t cpu_mpidr(unsigned int cpu)
 
 static int affinity_info(unsigned int cpu)
 {
-	return (int)psci_call(PSCI_AFFINITY_INFO, cpu_mpidr(cpu), 0, 0);
+	uint64_t mpidr = cpu_mpidr(cpu);
+
+	/* Some firmware goes on reporting a CPU as off until it runs. */
+	if (__atomic_load_n(&cpus[cpu].starting, __ATOMIC_ACQUIRE))
+		return PSCI_AFFINITY_ON_PENDING;
+	return (int)psci_call(PSCI_AFFINITY_INFO, mpidr, 0, 0);
 }
 
 static int start_locked(unsigned int cpu, void (*function)(void *argument), void *argument)
 {
-	int state = affinity_info(cpu);
+	int state = affinity_info(cpu), result;
 
 	/* A CPU that is on its way up has yet to read its function. */
 	if (state == PSCI_AFFINITY_ON)
@@ -63,9 +69,14 @@ static int start_locked(unsigned int cpu, void (*function)(void *argument), void
 	inmate_stack_tops[cpu] = (uintptr_t)(cpus[cpu].stack + CPU_STACK_SIZE);
 	cpus[cpu].function = function;
 	cpus[cpu].argument = argument;
+	cpus[cpu].starting = true;
 	/* The new CPU must find all of that. */
 	dsb(ishst);
-	return (int)psci_call(PSCI_CPU_ON, cpus[cpu].mpidr, (uintptr_t)inmate_secondary_entry, cpu);
+	result = (int)psci_call(PSCI_CPU_ON, cpus[cpu].mpidr, (uintptr_t)inmate_secondary_entry,
+				cpu);
+	if (result != PSCI_SUCCESS)
+		cpus[cpu].starting = false;
+	return result;
 }
 
 int cpu_start(unsigned int cpu, void (*function)(void *argument), void *argument)
@@ -84,6 +95,7 @@ int cpu_start(unsigned int cpu, void (*function)(void *argument), void *argument
 
 void inmate_secondary_start(unsigned int cpu)
 {
+	__atomic_store_n(&cpus[cpu].starting, false, __ATOMIC_RELEASE);
 	inmate_timers_reset();
 	inmate_irq_start();
 	cpus[cpu].function(cpus[cpu].argument);

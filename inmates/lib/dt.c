@@ -254,6 +254,16 @@ int dt_find_compatible(int after, const char *compatible)
 	return node;
 }
 
+int dt_find_region(const char *name)
+{
+	int node = DT_NONE;
+
+	do
+		node = dt_find_compatible(node, "bulkhead,region");
+	while (node != DT_NONE && !dt_has_string(node, "label", name));
+	return node;
+}
+
 int dt_find_phandle(uint32_t phandle)
 {
 	int depth = 0, node = FDT_ROOT;

@@ -121,7 +121,7 @@ static _Noreturn void report(const struct exception_frame *frame)
 		last = record + 16;
 		record = ((const uint64_t *)record)[0];
 	}
-	inmate_fail();
+	exit(EXIT_EXCEPTION);
 }
 
 void inmate_handle_exception(struct exception_frame *frame)

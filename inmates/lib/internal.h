@@ -49,7 +49,4 @@ int inmate_format(void (*put)(char c, void *context), void *context, const char 
 /* Keeps the console for the calling CPU, and masks its interrupts. */
 uint64_t inmate_console_lock(void);
 
-/* Ends the program after a panic or an unexpected exception. */
-_Noreturn void inmate_fail(void);
-
 #endif

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Firmware calls, and the ends of a program. */
+#include <bulkhead/hypercall.h>
 #include "internal.h"
 
-static bool use_smc;
+static bool use_smc, in_cell;
 
 void inmate_psci_init(void)
 {
@@ -11,6 +12,7 @@ void inmate_psci_init(void)
 	if (node == DT_NONE)
 		node = dt_find_compatible(DT_NONE, "arm,psci-1.0");
 	use_smc = dt_has_string(node, "method", "smc");
+	in_cell = dt_has_string(dt_find("/"), "compatible", "bulkhead,cell");
 }
 
 /* SMCCC 1.0 lets firmware change x4 to x17. */
@@ -60,16 +62,14 @@ void system_reset(void)
 	last_call(PSCI_SYSTEM_RESET);
 }
 
-void inmate_fail(void)
-{
-	system_off();
-}
-
 void exit(int status)
 {
-	if (status) {
-		printf("exit status %d\n", status);
-		inmate_fail();
+	if (status && in_cell) {
+		/* Hypercalls go by hvc, whatever PSCI's conduit is. */
+		use_smc = false;
+		psci_call(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_FAIL, (uint64_t)status, 0, 0);
 	}
+	if (status)
+		printf("exit status %d\n", status);
 	system_off();
 }

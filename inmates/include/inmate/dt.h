@@ -22,6 +22,9 @@ int dt_find(const char *path);
 int dt_find_compatible(int after, const char *compatible);
 int dt_find_phandle(uint32_t phandle);
 
+/* One of the cell's `regions`, by its name in the system file. */
+int dt_find_region(const char *name);
+
 int dt_parent(int node);
 int dt_first_child(int node);
 int dt_next_sibling(int node);

@@ -41,7 +41,14 @@ _Noreturn void system_off(void);
 /* Restarts the cell from its image as it was loaded. */
 _Noreturn void system_reset(void);
 
-/* As returning from main(): prints a status other than 0, and powers the cell off. */
+/* The statuses with which the library itself ends a program. */
+#define EXIT_PANIC 254
+#define EXIT_EXCEPTION 255
+
+/*
+ * As returning from main(). Status 0 powers the cell off; any other stops it as failed, and
+ * the root is told the status. With no hypervisor, that is printed before powering off.
+ */
 _Noreturn void exit(int status);
 
 #endif
