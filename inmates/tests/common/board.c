@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "board.h"
+
+uintptr_t map_region(const char *name, unsigned int flags)
+{
+	uint64_t address, size;
+
+	if (!dt_reg(dt_find_region(name), 0, &address, &size) || !memory_map(address, size, flags))
+		panic("cannot map the region '%s'", name);
+	return address;
+}
+
+volatile struct slot *board_slot(void)
+{
+	static struct slot *slot;
+
+	/* Uncached, as the root maps it through /dev/mem. */
+	if (!slot)
+		slot = (struct slot *)map_region("board", MAP_UNCACHED) + cmdline_int("slot", 0);
+	return slot;
+}
+
+void checkpoint(void)
+{
+	static uint32_t reached;
+	volatile struct slot *slot = board_slot();
+
+	dsb(sy);
+	slot->reached = ++reached;
+	while (slot->allowed < reached)
+		cpu_relax();
+	dsb(sy);
+}
