@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 # The kernel writes each message whole, but may do so in the middle of a script's line.
 KERNEL_ARGUMENTS = ("console=ttyAMA0", "console_msg_format=syslog", "loglevel=5")
-KERNEL_LINE = re.compile(rb"<\d+>(\[ *\d+\.\d{6}\] .*)\r\n$")
+KERNEL_LINE = re.compile(rb"<\d+>(?!.*<\d+>\[)(\[ *\d+\.\d{6}\] .*)\r\n$")
 PANIC = re.compile(rb"Kernel panic - not syncing")
 TROUBLE = re.compile(
     rb"Kernel panic|Internal error:|Unable to handle kernel|WARNING: (CPU:|at )|BUG[: ]"
@@ -57,8 +57,9 @@ class Console:
     def _take_line(self, line: bytes) -> None:
         if message := KERNEL_LINE.search(line):
             self._judge(message[1])
-            if self.status is not None and SHUTDOWN.search(line):
-                return
+        if self.status is not None and self.shut_down:
+            return  # the power-off after the script is of no interest
+        if message:
             if not self._interactive:
                 self._interrupted += line[: message.start()]
                 self._output.write(message[1] + b"\n")

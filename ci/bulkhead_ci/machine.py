@@ -20,6 +20,7 @@ class Machine:
     icount: bool = False
     el2: bool = True
     memory: str = "2G"
+    threads: bool = True  # one of the host's for each CPU, where that can work
     # These come last, so they override the rest.
     options: tuple[str, ...] = ()
 
@@ -31,7 +32,7 @@ class Machine:
         command += ["-action", "reboot=shutdown", "-cpu", self._cpu_model()]
         if self.icount:
             command += ICOUNT_OPTIONS
-        elif self.smp > MOST_THREADED_CPUS and "-accel" not in self.options:
+        elif "-accel" not in self.options and not (self.threads and self.smp <= MOST_THREADED_CPUS):
             command += ["-accel", "tcg,thread=single"]
         return [*command, *boot, *self.options]
 

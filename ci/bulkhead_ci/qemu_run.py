@@ -12,7 +12,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from . import software, system
+from . import firmware, software, system
 from .console import KERNEL_ARGUMENTS, Console
 from .emulator import Emulator, raw_terminal
 from .initramfs import USUAL_MODULES, WORK, Initramfs
@@ -76,6 +76,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--cpu", metavar="MODEL", default=Machine.cpu, help="default: %(default)s")
     add("--smp", metavar="N", type=_positive, default=Machine.smp, help="CPUs; default: 4")
     add("--kernel", choices=list(software.KERNEL_FLAVOURS), default=software.DEFAULT_KERNEL)
+    add("--firmware", choices=["tfa"], help="boot through Trusted Firmware-A, which has SDEI")
     add("--icount", action="store_true", help="make each instruction one tick of the counter")
     add("--timeout", metavar="SECONDS", type=_positive, help=f"default: {SCRIPT_SECONDS}")
     add("--no-build", action="store_true", help="use what is built, even if it is stale")
@@ -99,8 +100,9 @@ def _parse_arguments() -> argparse.Namespace:
     joined = [f"{w}={next(words, '')}" if w in ("--qemu", "--append") else w for w in words]
     parser = _parser()
     arguments = parser.parse_args(joined)
-    if arguments.smp > MOST_CPUS[arguments.gic]:
-        parser.error(f"--smp: GICv{arguments.gic} allows at most {MOST_CPUS[arguments.gic]} CPUs")
+    most = (firmware.MOST_CPUS if arguments.firmware else MOST_CPUS)[arguments.gic]
+    if arguments.smp > most:
+        parser.error(f"--smp: this machine, with GICv{arguments.gic}, has at most {most} CPUs")
     return arguments
 
 
@@ -146,11 +148,19 @@ def _prepare(arguments: argparse.Namespace, token: str, scratch: Path) -> list[s
     board, initramfs = scratch / "board.dtb", scratch / "initramfs"
     _collect_product(arguments, product)
 
+    kernel = software.kernel(arguments.kernel).image
+    options = ("-kernel", str(kernel), *arguments.qemu)
     machine = Machine(
-        arguments.gic, arguments.cpu, arguments.smp, arguments.icount, options=(*arguments.qemu,)
+        arguments.gic,
+        arguments.cpu,
+        arguments.smp,
+        arguments.icount,
+        # CPUs that are off spin in the firmware, and their threads would starve the others.
+        threads=not arguments.firmware,
+        options=options,
     )
-    image = str(software.kernel(arguments.kernel).image)
-    capture(*machine.command("-kernel", image, "-machine", f"dumpdtb={board}"))
+    # Firmware would add the PSCI nodes only at boot; without it, QEMU writes them now.
+    capture(*machine.command("-machine", f"dumpdtb={board}"))
 
     system_file = arguments.system
     if not system_file:
@@ -162,7 +172,9 @@ def _prepare(arguments: argparse.Namespace, token: str, scratch: Path) -> list[s
     files = _file_system(arguments, product, descriptors)
     files.write("etc/qemu-run/token", token.encode())
     files.save(initramfs)
-    return machine.command("-kernel", image, "-initrd", str(initramfs), "-append", command_line)
+    if not arguments.firmware:
+        return machine.command("-initrd", str(initramfs), "-append", command_line)
+    return machine.command(*firmware.boot_options(arguments.gic, kernel, initramfs, command_line))
 
 
 def _fail(status: int, reason: str) -> int:

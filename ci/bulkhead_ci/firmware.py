@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Trusted Firmware-A with SDEI, in place of QEMU's built-in PSCI. It starts Linux directly."""
+
+import os
+import shutil
+from pathlib import Path
+
+from . import archive
+from .workspace import CROSS_COMPILE, announce, cached, capture
+
+MOST_CPUS = {2: 8, 3: 32}
+# Low in RAM, where no reservation reaches. The device tree is at the very start.
+KERNEL_ADDRESS = 0x4020_0000
+INITRAMFS_ADDRESS = 0x4400_0000
+PACKAGE_OFFSET = 0x40000  # in the flash, of the stages after the first
+
+BUILD_OPTIONS = (
+    "PLAT=qemu",
+    "LOG_LEVEL=20",
+    "SDEI_SUPPORT=1",
+    "EL3_EXCEPTION_HANDLING=1",
+    "ARM_LINUX_KERNEL_AS_BL33=1",
+    f"PRELOADED_BL33_BASE={KERNEL_ADDRESS:#x}",
+)
+GIC_OPTIONS = {
+    2: ("QEMU_USE_GIC_DRIVER=QEMU_GICV2", "GICV2_G0_FOR_EL3=1"),
+    3: ("QEMU_USE_GIC_DRIVER=QEMU_GICV3",),
+}
+
+
+def _add_gicv2_targets(source: Path) -> None:
+    """The QEMU port gives its GICv2 driver no CPU masks, without which SDEI signals go astray."""
+    file, anchor = source / "plat/qemu/common/qemu_gicv2.c", ".gicc_base = GICC_BASE,"
+    masks = ", ".join(str(1 << cpu) for cpu in range(MOST_CPUS[2]))
+    fields = f".target_masks = (unsigned int[]){{{masks}}}, .target_masks_num = {MOST_CPUS[2]},"
+    if "target_masks" not in (text := file.read_text()):
+        file.write_text(text.replace(anchor, f"{anchor} {fields}"))
+
+
+def flash_image(gic: int) -> Path:
+    def fill(folder: Path) -> None:
+        source = folder / "source"
+        source.mkdir()
+        archive.unpack_source("arm-trusted-firmware", source)
+        _add_gicv2_targets(source)
+        announce(f"Building Trusted Firmware-A for GICv{gic}")
+        options = (f"CROSS_COMPILE={CROSS_COMPILE}", *BUILD_OPTIONS, *GIC_OPTIONS[gic])
+        capture("make", f"-j{os.cpu_count()}", *options, "bl1", "fip", cwd=source)
+        first, rest = (source / "build/qemu/release" / name for name in ("bl1.bin", "fip.bin"))
+        flash = first.read_bytes().ljust(PACKAGE_OFFSET, b"\0") + rest.read_bytes()
+        (folder / "flash.bin").write_bytes(flash)
+        shutil.rmtree(source)
+
+    return cached(f"tfa-gicv{gic}", fill) / "flash.bin"
+
+
+def boot_options(gic: int, kernel: Path, initramfs: Path, command_line: str) -> list[str]:
+    """Given firmware, QEMU still puts -append in the device tree, but loads no kernel itself."""
+    options = ["-machine", "secure=on,acpi=off", "-bios", str(flash_image(gic))]
+    for file, address in ((kernel, KERNEL_ADDRESS), (initramfs, INITRAMFS_ADDRESS)):
+        name = str(file).replace(",", ",,")
+        options += ["-device", f"loader,file={name},addr={address:#x},force-raw=on"]
+    where = f"initrd={INITRAMFS_ADDRESS:#x},{initramfs.stat().st_size}"
+    return [*options, "-append", f"{where} {command_line}"]

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: BSD-2-Clause
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bulkhead_ci.console import Console
+
+
+def read(*pieces, interactive=False):
+    output = io.BytesIO()
+    console = Console(output, interactive)
+    for piece in pieces:
+        console.feed(piece.replace(b"TOKEN", console.token.encode()))
+    console.close()
+    return console, output.getvalue()
+
+
+def kernel(message):
+    return b"<4>[   12.345678] " + message + b"\r\n"
+
+
+SCRIPT_OUTPUT = b"first line\n<4>[    1.000000] WARNING: CPU: only quoted\nlast line\n"
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.integers(0, len(SCRIPT_OUTPUT)), st.integers(1, 20))
+def test_kernel_message_never_garbles_a_line_of_the_script(cut, size):
+    stream = SCRIPT_OUTPUT[:cut] + kernel(b"hello") + SCRIPT_OUTPUT[cut:]
+    console, output = read(*(stream[at : at + size] for at in range(0, len(stream), size)))
+    assert output.replace(b"[   12.345678] hello\n", b"", 1) == SCRIPT_OUTPUT
+    assert console.trouble is None
+
+
+@pytest.mark.parametrize("interactive", [False, True])
+def test_status_is_read_after_an_unfinished_line(interactive):
+    console, output = read(b"TOKEN start\n", b"no newlineTOKEN end 7 0\n", interactive=interactive)
+    assert (console.status, output.splitlines()) == (7, [b"no newline"])
+
+
+def test_script_cannot_report_by_accident():
+    console, _ = read(b"TOKEN start\nqemu-run-00000000 end 0 0\n")
+    assert console.status is None
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        b"WARNING: CPU: 1 PID: 152 at kernel/cpu.c:2 f+0x1c/0xfe0",
+        b"Internal error: Oops: 0000000096000004 [#1] SMP",
+        b"BUG: scheduling while atomic: sh/1/0x00000002",
+        b"watchdog: BUG: soft lockup - CPU#0 stuck for 22s!",
+        b"rcu: INFO: rcu_preempt detected stalls on CPUs/tasks:",
+        b"rcu: INFO: rcu_sched self-detected stall on CPU",
+        b"INFO: task sh:1 blocked for more than 120 seconds.",
+        b"Kernel panic - not syncing: Attempted to kill init!",
+    ],
+)
+def test_kernel_trouble_is_noticed(message):
+    console, _ = read(b"partial", kernel(message), b"TOKEN end 0 0\n")
+    assert message.decode() in console.trouble
+
+
+@pytest.mark.parametrize(("taints", "trouble"), [(0x3000, False), (0x3200, True), (0x80, True)])
+def test_silenced_warning_is_noticed_by_its_taint(taints, trouble):
+    console, _ = read(b"TOKEN end 0 %d\n" % taints)
+    assert bool(console.trouble) == trouble
+
+
+def test_prompt_is_shown_before_its_line_ends():
+    output = io.BytesIO()
+    console = Console(output, interactive=True)
+    console.feed(f"{console.token} start\r\n/work # ".encode())
+    assert output.getvalue() == b"/work # "

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The promises of ci/qemu-run, on which every other QEMU test rests."""
+
+import subprocess
+
+import pytest
+
+from harness import SKIP_BUILD, SOURCE, qemu_run
+
+COMMAND = [SOURCE / "ci/qemu-run", *(["--no-build"] if SKIP_BUILD else [])]
+
+
+def invoke(*arguments, **how):
+    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, **how)
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    """As a user would: relative paths, and a script saved with CR LF."""
+    folder = tmp_path_factory.mktemp("my files")
+    (folder / "systems").mkdir()
+    (folder / "guest.bin").write_bytes(b"raw image")
+    (folder / "systems/mine.toml").write_text(
+        '[cells.bundled]\ncpus = [1]\nmemory = "4MiB"\nimage = "hello.elf"\n'
+        '[cells.own]\ncpus = [2]\nmemory = "4MiB"\nimage = "../guest.bin"\n'
+    )
+    lines = ("ls -1", "cat /proc/cmdline", "which bulkhead", "(exit 42)", "echo went on")
+    (folder / "script").write_text("\r\n".join(lines))
+    options = ("--system", "systems/mine.toml", "--add", "guest.bin", "--append", "a=1 b=2")
+    return invoke(*options, "--qemu", "-no-user-config", "script", cwd=folder)
+
+
+def test_status_is_that_of_the_first_command_to_fail(session):
+    assert session.returncode == 42, session.stderr
+    assert "went on" not in session.stdout
+
+
+def test_script_finds_the_product_and_the_added_files(session):
+    expected = {"bulkhead.ko", "system.cell", "bundled.cell", "own.cell", "hello.elf", "guest.bin"}
+    assert expected | {"/usr/local/bin/bulkhead"} <= set(session.stdout.splitlines())
+
+
+def test_linux_gets_the_needed_and_the_appended_arguments(session):
+    assert {"kvm-arm.mode=none", "a=1", "b=2"} <= set(session.stdout.split())
+
+
+def test_kernel_panic_fails_the_run():
+    result = qemu_run("echo c >/proc/sysrq-trigger", smp=2)
+    assert result.returncode == 125
+    assert "Kernel panic" in result.stderr
+
+
+def test_hang_ends_at_the_time_limit():
+    result = qemu_run("sleep 1000", smp=2, timeout=1)
+    assert result.returncode == 124
+    assert "--timeout" in result.stderr
+
+
+def test_without_a_script_there_is_a_shell():
+    result = invoke("--smp", "2", "--timeout", "600", input="echo answer=$((6 * 7))\nexit 3\n")
+    assert result.returncode == 3
+    assert "answer=42" in result.stdout
+
+
+def test_refused_system_file_is_explained(tmp_path):
+    (tmp_path / "bad.toml").write_text('[cells.a]\ncpus = [9]\nmemory = "4MiB"\n')
+    result = qemu_run("true", system=tmp_path / "bad.toml")
+    assert result.returncode == 126
+    assert "bad.toml:2: cells.a.cpus" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["no-such-script"], "cannot read no-such-script"),
+        (["--add", "no-such-file"], "no-such-file does not exist"),
+        (["--gic", "2", "--smp", "9"], "at most 8 CPUs"),
+        (["--smp", "0"], "above zero"),
+        (["--kernel", "5.4"], "6.12-rt"),
+    ],
+)
+def test_wrong_usage_is_explained(arguments, message):
+    result = invoke(*arguments, stdin=subprocess.DEVNULL)
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_demo_shows_cells_running():
+    result = invoke(SOURCE / "ci/guest/demo")
+    assert result.returncode == 0, result.stdout + result.stderr
+    for sight in ("Hello from a cell", "wrote 4 bytes at 0x41000000", "ticks, latency min"):
+        assert sight in result.stdout
