@@ -14,8 +14,10 @@ define module_kbuild
 		CROSS_COMPILE=$(CROSS_COMPILE) BULKHEAD_IMAGE=$(abspath $(MODULE_IMAGE)) $3 modules
 endef
 
-# Debian's headers name one version of the compiler, and would want pahole for BTF.
-MODULE_DEBIAN_FLAGS := CC=$(CROSS_COMPILE)gcc CONFIG_DEBUG_INFO_BTF_MODULES=
+# The module works without BTF, which needs pahole.
+MODULE_NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
+# Debian's headers name one version of the compiler.
+MODULE_DEBIAN_FLAGS := CC=$(CROSS_COMPILE)gcc $(MODULE_NO_BTF)
 
 $(BUILD)/modules/%/bulkhead.ko: $(MODULE_INPUTS)
 	$(call module_kbuild,$(@D),$$(ci/fetch headers $*),$(MODULE_DEBIAN_FLAGS))
@@ -24,7 +26,8 @@ $(BUILD)/modules/%/bulkhead.ko: $(MODULE_INPUTS)
 ifdef KDIR
 # Only Kbuild knows whether that kernel has changed.
 module: $(MODULE_INPUTS)
-	$(call module_kbuild,$(BUILD)/modules/custom,$(abspath $(wildcard $(KDIR))))
+	$(call module_kbuild,$(BUILD)/modules/custom,$(abspath $(wildcard $(KDIR))),\
+		$(if $(shell command -v pahole),,$(MODULE_NO_BTF)))
 ifeq ($(wildcard $(KDIR)/Makefile),)
 $(error KDIR=$(KDIR) has no Makefile: name a built kernel tree, or the kernel's headers)
 endif

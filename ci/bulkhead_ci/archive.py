@@ -90,9 +90,9 @@ def _configuration() -> str:
         Dir::Cache::pkgcache "pkgcache.bin";
         Dir::Cache::srcpkgcache "";
         Dir::Etc::SourceList "{STATE}/sources.list";
-        Dir::Etc::SourceParts "-";
-        Dir::Etc::Preferences "-";
-        Dir::Etc::PreferencesParts "-";
+        Dir::Etc::SourceParts "/dev/null";
+        Dir::Etc::Preferences "/dev/null";
+        Dir::Etc::PreferencesParts "/dev/null";
     """
 
 
@@ -110,9 +110,15 @@ def _apt(program: str, *arguments: str, cwd: Path | None = None) -> str:
         return capture(program, "-c", configuration, *arguments, cwd=cwd)
 
 
+def for_arm64(name: str) -> str:
+    """Says how apt calls a package for arm64: one that suits every architecture has no suffix."""
+    record = _apt("apt-cache", "show", name)
+    return name if "\nArchitecture: all\n" in record else f"{name}:arm64"
+
+
 def dependencies(package: str) -> list[str]:
     """Names what `package` depends on directly, taking the first of any alternatives."""
-    record = _apt("apt-cache", "show", "--no-all-versions", package)
+    record = _apt("apt-cache", "show", package)
     match = re.search(r"^Depends: (.*)", record, re.MULTILINE)
     return [re.split(r"[ :]", item)[0] for item in match[1].split(", ")] if match else []
 
@@ -120,7 +126,7 @@ def dependencies(package: str) -> list[str]:
 def unpack(packages: Iterable[str], folder: Path) -> None:
     """Unpacks packages, named NAME[:ARCHITECTURE][/SUITE], without their dependencies."""
     names = list(packages)
-    announce(f"Fetching {', '.join(names)}")
+    announce(f"Fetching {names[0]}" + (f" and {len(names) - 1} more" if names[1:] else ""))
     with tempfile.TemporaryDirectory(dir=folder) as downloads:
         _apt("apt-get", "download", *names, cwd=Path(downloads))
         for package in sorted(Path(downloads).glob("*.deb")):

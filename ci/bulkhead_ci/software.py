@@ -40,7 +40,7 @@ def arm64_package(name: str) -> Path:
     """Returns a folder with the files of an arm64 package, without its dependencies."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name):
         raise SetupError(f"'{name}' is not the name of a Debian package")
-    return cached(f"arm64-{name}", lambda folder: archive.unpack([f"{name}:arm64"], folder))
+    return cached(f"arm64-{name}", lambda folder: archive.unpack([archive.for_arm64(name)], folder))
 
 
 def arm64_program(name: str) -> Path:
@@ -49,9 +49,9 @@ def arm64_program(name: str) -> Path:
     def fill(folder: Path) -> None:
         packages = [name]
         for package in packages:
-            needs = archive.dependencies(f"{package}:arm64")
+            needs = archive.dependencies(archive.for_arm64(package))
             packages += [n for n in needs if re.match(r"z?lib", n) and n not in packages]
-        archive.unpack((f"{package}:arm64" for package in packages), folder)
+        archive.unpack(map(archive.for_arm64, packages), folder)
         for unused in ("share/doc", "share/man", "share/locale", "lib/aarch64-linux-gnu/gconv"):
             shutil.rmtree(folder / "usr" / unused, ignore_errors=True)
 
