@@ -181,13 +181,14 @@ def _ram(tree: Tree, gic: Gic, given: list[Span] | None) -> list[Span]:
         )
     # Shared buffers in RAM have nodes too, but only real devices raise interrupts.
     devices = [node for node in tree.nodes if given and "interrupts" in node and node.enabled]
-    for node in [*gic.node.walk(), *devices]:
-        for span, bank in itertools.product(node.registers(), banks):
-            if span.size and span.overlaps(bank):
-                raise RefusedError(
-                    f"the RAM at {bank} covers the registers of {node.path}; give the real banks "
-                    "with --ram"
-                )
+    frames = [(node, span) for node in gic.node.walk() for span in node.registers()]
+    frames += [(node, span) for node in devices for span in node.registers()[:1]]
+    for (node, span), bank in itertools.product(frames, banks):
+        if span.size and span.overlaps(bank):
+            raise RefusedError(
+                f"the RAM at {bank} covers the registers of {node.path}; give the real banks "
+                "with --ram"
+            )
     return banks
 
 

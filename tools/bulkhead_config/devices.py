@@ -28,6 +28,12 @@ def _parts(node: Node) -> Iterator[Node]:
             yield from _parts(child)
 
 
+def _only_routes(node: Node) -> bool:
+    """The devices behind such a map are in the tree themselves, unlike a PCI bridge's."""
+    own = "interrupts" in node or "interrupts-extended" in node
+    return "interrupt-map" in node and node.string("device_type") != "pci" and not own
+
+
 def owning_device(node: Node) -> Node:
     """A pin group's controller, say."""
     return next((each for each in node.lineage() if "compatible" in each and each.parent), node)
@@ -101,7 +107,8 @@ class Device:
 
     def irq_neighbours(self) -> list[tuple[int, Node]]:
         users = self.board.spi_users
-        return [(irq, node) for irq in self.irqs for node in users[irq] if node not in self.nodes]
+        others = [(irq, node) for irq in self.irqs for node in users[irq] if node not in self.nodes]
+        return [(irq, node) for irq, node in others if not _only_routes(node)]
 
     def check_lendable(self) -> None:
         node, board = self.node, self.board

@@ -231,8 +231,10 @@ def parse_tree(blob: bytes, what: str) -> Tree:
         libfdt.check_err(libfdt.fdt_check_full(bytearray(blob), len(blob)))
         reserved = [Span(*fdt.get_mem_rsv(index)[-2:]) for index in range(fdt.num_mem_rsv())]
         return Tree(_read_nodes(fdt), reserved, fdt.boot_cpuid_phys())
-    except (libfdt.FdtException, ValueError) as error:
-        raise RefusedError(f"{what} is damaged ({error}); copy the DTB again") from error
+    except (libfdt.FdtException, ValueError, SystemError) as error:
+        # The last is how pylibfdt reports a name that is not UTF-8.
+        cause = error.__cause__ or error
+        raise RefusedError(f"{what} is damaged ({cause}); copy the DTB again") from error
 
 
 def _text(name: str) -> str:

@@ -12,6 +12,7 @@ from .problems import Place, RefusedError, Report, read_file
 from .spans import KIB
 
 MAX_FILE_SIZE = 256 * KIB
+_LONGEST_NUMBER = 100
 
 Key = tuple[str | int, ...]
 
@@ -49,11 +50,16 @@ def read_source(path: Path, report: Report) -> Source | None:
 
 def parse_source(path: Path, text: str, report: Report) -> Source | None:
     try:
+        # tomllib takes quadratic time over the parts of a dotted key.
+        if re.search(r"(?:\.[\w\"' \t-]{1,20}+){100}", text):
+            raise ValueError("too many parts")
         return Source(path, tomllib.loads(text), _Locator(text).scan())
     except tomllib.TOMLDecodeError as error:
         _explain_syntax(path, text, str(error), report)
     except (RecursionError, ValueError):
-        report.error(Place(str(path)), "a value is too long or too deeply nested; shorten it")
+        report.error(
+            Place(str(path)), "a key or a value is too long or too deeply nested; shorten it"
+        )
     return None
 
 
@@ -154,7 +160,8 @@ class _Locator:
         first = self._peek()
         self._mark(key)
         if first not in "[{":
-            self._take(_SCALAR)
+            if len(self._take(_SCALAR).strip()) > _LONGEST_NUMBER and first not in "\"'":
+                raise ValueError("too many digits")
             return
         self.offset += 1
         index = 0

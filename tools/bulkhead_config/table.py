@@ -21,6 +21,7 @@ _NOT_YET = {
     "critical": "start order",
     "links": "links between cells",
 }
+_TOP_KEYS = ("board", "boot_cpu", "clock_summary")
 _SYNONYMS = {"ram": "memory", "mem": "memory", "cores": "cpus", "kernel": "image"}
 
 
@@ -81,11 +82,11 @@ class Table:
         for key in unknown[:50]:
             if key in _NOT_YET:
                 text = f"this version does not support {_NOT_YET[key]}; remove {key}"
+            elif key in _TOP_KEYS and self.key:
+                text = f"{key} belongs above the first [table]; move it there"
             else:
                 known = f"the keys here are {', '.join(sorted(self.known))}"
                 otherwise = known if self.known else "this table has no keys yet"
-                if key in ("board", "ram") and self.key:
-                    otherwise = f"{key} belongs above the first [table]"
                 word = _SYNONYMS.get(key, key)
                 text = f"unknown key; {suggest(word, self.known, otherwise)}"
             self.report.error(self.place(key), text)

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: BSD-2-Clause
+import functools
+
+import pytest
+
+pytest.register_assert_rewrite("config.support")
+
+
+@pytest.fixture
+def build(tmp_path):
+    """build(text, board, *options) writes a system file and builds it, by default for virt."""
+    from config.support import build_in
+
+    return functools.partial(build_in, tmp_path)

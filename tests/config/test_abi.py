@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The Python view of the descriptors is the C headers' view."""
+
+import dataclasses
+import re
+import struct
+import subprocess
+
+import pytest
+
+from bulkhead_config import descriptor as abi
+from bulkhead_config import mailbox
+from config.support import CELL
+from harness import SOURCE
+
+HEADER = (SOURCE / "include/bulkhead/descriptor.h").read_text()
+ENUMS = {"KIND": abi.Kind, "DELIVERY": abi.Delivery, "ABI": abi.Abi, "NOTE": abi.NoteType}
+ENUMS["REGION"] = abi.RegionFlag
+
+
+def snake(kind):
+    return re.sub(r"(?<=.)([A-Z])", r"_\1", kind.__name__).lower()
+
+
+def structure(kind):
+    return (
+        "bulkhead_range_record"
+        if kind in (abi.Ram, abi.Reservation)
+        else f"bulkhead_{snake(kind)}_record"
+    )
+
+
+def numbers():
+    """Every number that descriptor.h names, as Python has it."""
+    found = {f"RECORD_{snake(kind).upper()}": kind.TYPE for kind in abi.RECORD_TYPES.values()}
+    found |= {f"{prefix}_{m.name}": m.value for prefix, enum in ENUMS.items() for m in enum}
+    plain = {k: v for k, v in vars(abi).items() if re.fullmatch("[A-Z][A-Z_]+", k)}
+    return found | {name: value for name, value in plain.items() if isinstance(value, int)}
+
+
+def layout(name, fields, codes, start=0):
+    offset = start
+    for field, code in zip(fields, codes, strict=True):
+        size = struct.calcsize("<" + code)
+        yield f"offsetof(struct {name}, {field}) == {offset}"
+        yield f"sizeof(((struct {name} *)0)->{field}) == {size}"
+        offset += size
+    yield f"sizeof(struct {name}) == {offset}"
+
+
+def codes(form):
+    pieces = re.findall(r"(\d*)([A-Za-z])", form)
+    return [c for n, code in pieces for c in ([n + code] if code == "s" else [code] * int(n or 1))]
+
+
+def claims():
+    yield from (f"BULKHEAD_{name} == {value}" for name, value in numbers().items())
+    header = ["magic", "version", "crc", "kind", "size", "notes_size", "notes_crc", "name"]
+    yield from layout("bulkhead_header", header, codes(abi.HEADER.format))
+    yield from layout("bulkhead_item", ["type", "size"], codes(abi.ITEM.format))
+    for kind in abi.RECORD_TYPES.values():
+        fields = [field.name for field in dataclasses.fields(kind)]
+        yield from layout(structure(kind), fields, codes(kind.LAYOUT), abi.ITEM.size)
+    head = ["signature", "revision", "state", "message", "reply"]
+    yield from layout("bulkhead_mailbox", head, codes(mailbox.HEAD.format))
+    for name in "REVISION", "LISTENING", "DEAF":
+        yield f"BULKHEAD_MAILBOX_{name} == {getattr(mailbox, name)}"
+    yield f'!__builtin_strcmp(BULKHEAD_MAGIC, "{abi.MAGIC.decode()}")'
+    yield f'!__builtin_strcmp(BULKHEAD_MAILBOX_SIGNATURE, "{mailbox.SIGNATURE.decode()}")'
+
+
+@pytest.mark.parametrize("compiler", ["cc", "aarch64-linux-gnu-gcc"])
+def test_every_offset_size_and_number_is_the_headers(compiler):
+    lines = [f"#include <{h}.h>" for h in ("stddef", "bulkhead/descriptor", "bulkhead/mailbox")]
+    lines += [f"_Static_assert({claim});" for claim in claims()]
+    command = [compiler, "-std=c2x", "-ffreestanding", "-fsyntax-only", f"-I{SOURCE}/include"]
+    result = subprocess.run(
+        [*command, "-xc", "-"], input="\n".join(lines), text=True, capture_output=True
+    )
+    assert result.returncode == 0, result.stderr
+
+
+def test_header_names_nothing_that_python_lacks():
+    named = set(re.findall(r"^(?:#define |\t)BULKHEAD_(\w+) ", HEADER, re.MULTILINE))
+    assert named - {"MAGIC"} == set(numbers())
+
+
+def test_decoding_and_encoding_give_back_the_same_bytes(build):
+    for name, data in build(CELL).files.items():
+        if name.endswith(".cell"):
+            assert abi.Descriptor.decode(data).encode() == data
+
+
+def test_descriptor_cut_or_changed_at_any_byte_is_noticed(build):
+    data = build(CELL).files["a.cell"]
+    for at in range(len(data)):
+        for bad in data[:at], data[:at] + bytes([data[at] ^ 0x40]) + data[at + 1 :]:
+            with pytest.raises(abi.DescriptorError):
+                abi.Descriptor.decode(bad)

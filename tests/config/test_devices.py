@@ -1,0 +1,217 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Lending devices, and the nodes that a cell gets for them."""
+
+import json
+
+import pytest
+
+from bulkhead_config import descriptor as abi
+from bulkhead_config.spans import Span
+from config.support import (
+    CELL,
+    IMX8MP,
+    SECOND_CELL,
+    ZCU104,
+    debian,
+    dtc_complaints,
+    irqs,
+    physical,
+    run,
+    toy,
+)
+
+
+def lend(*names, key="devices"):
+    return f"{key} = {json.dumps(names)}\n"
+
+
+def rates(tree, path):
+    return [
+        tree.phandles[cell].cell("clock-frequency") for cell in tree.root.find(path).cells("clocks")
+    ]
+
+
+def registers(cell):
+    return [physical(each) for each in cell.all(abi.Region) if each.flags & abi.RegionFlag.DEVICE]
+
+
+@pytest.mark.parametrize("name", ["serial@1000", "uart", "&uart", "serial1", "Serial@0x1000"])
+def test_disabled_device_is_found_by_any_of_its_names(build, name):
+    built = build(CELL + lend(name), toy(), output="named")
+    assert built.files == build(CELL + lend("/bus@10000000/serial@1000"), toy()).files
+    assert (registers(built["a"]), irqs(built["a"])) == ([Span(0x10001000, 0x1000)], [34])
+    assert built["a"].texts(abi.NoteType.DEVICE) == ["/bus@10000000/serial@1000"]
+    assert built.tree("a").root.find("serial@10001000").enabled
+
+
+def test_ambiguous_name_is_refused_with_both_meanings(build):
+    built = build(CELL + lend("gpio4"), debian(IMX8MP))
+    built.refused("gpio@30230000 (by label)", "gpio@30240000 (by alias)")
+
+
+def test_registers_go_through_ranges_and_interrupts_through_maps(build):
+    built = build(CELL + lend("mapped"), toy())
+    node = built.tree("a").root.find("can@10023000")
+    assert (node.registers(), node.cells("interrupts")) == ([Span(0x10023000, 0x1000)], [0, 21, 1])
+    assert irqs(built["a"]) == [53]
+
+
+def test_clocks_become_fixed_and_an_unknown_rate_is_pointed_out(build):
+    built = build(CELL + lend("uart"), toy())
+    assert rates(built.tree("a"), "serial@10001000") == [75_000_000, 12_000_000, 0]
+    assert built.said("warning", '"mystery"', "unknown", "clock_rates")
+
+
+def test_rates_can_be_given(build):
+    text = CELL + 'devices = [{ name = "uart", clock_rates = { %s = "1.8432 MHz" } }]'
+    built = build(text % "mystery", toy())
+    assert rates(built.tree("a"), "serial@10001000")[2] == 1_843_200
+    assert not built.said("unknown")
+    build(text % "mistery", toy()).refused('did you mean "mystery"')
+
+
+def test_rates_can_come_from_the_running_board(build, tmp_path):
+    (tmp_path / "clocks").write_text(
+        "   clock  count count count rate accuracy phase cycle enable consumer id\n-----\n"
+        " pll      1 1 0 33000000 0 0 50000 Y   10007000.spi      no_connection_id\n"
+        "                                       10001000.serial   mystery\n"
+    )
+    tree = build('clock_summary = "clocks"\n' + CELL + lend("uart", "spi"), toy()).tree("a")
+    assert rates(tree, "serial@10001000")[2] == rates(tree, "spi@10007000")[0] == 33_000_000
+
+
+def test_references_to_the_roots_nodes_are_dropped_and_listed(build):
+    built = build(CELL + lend("uart", "spi"), toy())
+    node = built.tree("a").root.find("serial@10001000")
+    assert not {"dmas", "dma-names", "toy,mode-select", "assigned-clock-rates"} & set(
+        node.properties
+    )
+    assert node.cell("toy,fifo-depth") == 2
+    assert built.said("serial@1000", "assigned-clocks, dmas, toy,mode-select")
+    assert built.said("spi@7000", "cs-gpios", "sensor@1:interrupts")
+    assert built.said("warning", "go through /bus@10000000/gpio@6000")
+    assert dtc_complaints(built.blob("a")) == []
+
+
+def test_references_between_devices_of_one_cell_stay(build):
+    built = build(CELL + lend("spi", "gpio", "clocks"), toy())
+    root = built.tree("a").root
+    spi, gpio = root.find("spi@10007000"), root.find("gpio@10006000").cell("phandle")
+    assert spi.cells("cs-gpios") == [0, gpio, 1, 0]
+    assert spi.cells("clocks") == [root.find("clock-controller@10002000").cell("phandle"), 1]
+    assert spi.find("sensor@1").cell("interrupt-parent") == gpio
+    assert dtc_complaints(built.blob("a")) == []
+
+
+@pytest.mark.parametrize(
+    ("device", "role", "user"),
+    [
+        ("gpio", "GPIO", "/led"),
+        ("clocks", "clock", "spi@7000"),
+        ("dma", "DMA controller", "spi@7000"),
+    ],
+)
+def test_roots_users_of_a_lent_controller_are_named(build, device, role, user):
+    assert build(CELL + lend(device), toy()).said("warning", f"is the {role} of", user)
+
+
+def test_cell_with_dma_is_warned_of_and_sees_its_ram_at_its_physical_address(build):
+    built = build(CELL + lend("dma"), toy())
+    assert built.said("warning", "DMA (stream 0x42)", "nothing confines")
+    assert built["a"].first(abi.Region).guest == built["a"].first(abi.Region).physical
+
+
+def test_device_has_one_owner(build):
+    built = build(CELL + lend("uart") + SECOND_CELL + lend("serial1"), toy())
+    built.refused(":8: cells.b.devices[0]", "cells.a.devices[0] (line 4)", "shared_devices")
+    built = build(CELL + lend("uart") + SECOND_CELL + lend("uart", key="shared_devices"), toy())
+    built.refused("cells.b.shared_devices[0]", "cells.a.devices[0]")
+
+
+def test_shared_device_is_mapped_into_each_cell_without_its_interrupt(build):
+    shared = lend("console", key="shared_devices")
+    built = build(CELL + shared + SECOND_CELL + shared, toy())
+    for name in "ab":
+        assert built[name].all(abi.Region)[1] == abi.Region(0x10000000, 0x10000000, 0x1000, 0x1B)
+        assert irqs(built[name]) == []
+        assert "interrupts" not in built.tree(name).root.find("serial@10000000")
+    assert built.said("warning", "is shared")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "what"), [("left", "right", "page"), ("one", "other", "interrupt 36")]
+)
+def test_devices_that_share_a_page_or_an_interrupt_go_together(build, one, other, what):
+    build(CELL + lend(one), toy()).refused(what, "the root keeps")
+    build(CELL + lend(one) + SECOND_CELL + lend(other), toy()).refused("cells.a.devices[0]")
+    assert len(build(CELL + lend(one, other), toy())["a"].texts(abi.NoteType.DEVICE)) == 2
+    assert build(CELL + lend(one), toy(f'&{other} {{ status = "disabled"; }};')).status == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gic", "GIC"),
+        ("/", "GIC"),
+        ("/bus@10000000", "is a bus"),
+        ("sensor", "lend /bus@10000000/spi@7000"),
+        ("ram", "no registers"),
+        ("serial", "ambiguous"),
+        ("spi@700", 'did you mean "spi@7000"'),
+    ],
+)
+def test_what_is_not_a_device_is_refused(build, name, cause):
+    build(CELL + lend(name), toy()).refused("cells.a.devices[0]", cause)
+
+
+def test_lending_the_console_is_warned_of_and_the_debug_uart_refused(build):
+    assert build(CELL + lend("console"), toy()).said("warning", "root's console")
+    build("hypervisor.debug_uart = true\n" + CELL + lend("console"), toy()).refused("debug_uart")
+
+
+def test_can_spi_gpio_and_uart_of_the_imx8mp_can_be_probed(build):
+    built = build(CELL + lend("flexcan1", "ecspi1", "gpio@30230000", "uart3"), debian(IMX8MP))
+    tree = built.tree("a")
+    assert dtc_complaints(built.blob("a")) == []
+    assert rates(tree, "can@308c0000") == [66_666_666, 40_000_000]
+    assert rates(tree, "spi@30820000") == rates(tree, "serial@30880000") == [80_000_000] * 2
+    assert "fsl,stop-mode" not in tree.root.find("can@308c0000")
+    assert tree.names("aliases")["serial2"].name == "serial@30880000"
+    assert irqs(built["a"]) == [60, 63, 102, 103, 174]
+
+
+def test_can_of_the_zcu104_can_be_probed(build):
+    built = build(CELL + lend("can@ff070000"), debian(ZCU104))
+    assert dtc_complaints(built.blob("a")) == []
+    assert rates(built.tree("a"), "can@ff070000") == [100_000_000] * 2
+    assert built.said("warning", "can_clk", "usual")
+    assert built.said("resets, power-domains, pinctrl-0")
+
+
+@pytest.mark.parametrize("head", ["", "\ufeff/dts-v1/;\r\n/plugin/;\r\n"], ids=["plain", "overlay"])
+def test_fragment_is_merged_and_can_use_the_boards_labels(build, tmp_path, head):
+    (tmp_path / "more.dtsi").write_text(
+        head + "&spi { num-cs = <3>; };\n&{/} { key { gpios = <&gpio 2 0>; }; };"
+    )
+    tree = build(CELL + lend("spi", "gpio") + 'fragment = "more.dtsi"', toy()).tree("a")
+    assert tree.root.find("spi@10007000").cell("num-cs") == 3
+    assert tree.phandles[tree.root.find("key").cell("gpios")].name == "gpio@10006000"
+
+
+def test_fragments_errors_have_its_own_lines(build, tmp_path):
+    (tmp_path / "more.dtsi").write_text("\n&gpio { };\n")
+    build(CELL + 'fragment = "more.dtsi"', toy()).refused("cells.a.fragment", "more.dtsi:2", "gpio")
+
+
+def test_devices_lists_what_each_needs_and_shares():
+    listing = json.loads(run("devices", "--board", toy(), "--json").output)["devices"]
+    found = {entry["name"]: entry for entry in listing}
+    assert "interrupt-controller@2f000000" not in found
+    assert found["serial@1000"]["needs"]["DMA controller"] == ["/bus@10000000/dma-controller@4000"]
+    assert not found["serial@1000"]["enabled"]
+    assert found["pwm@8000"]["shares_page_with"] == ["/bus@10000000/pwm@8010"]
+    assert found["adc@9000"]["shares_irq_with"] == ["/bus@10000000/adc@a000"]
+    assert found["dma-controller@4000"]["stream_ids"] == [0x42]
+    text = run("devices", "--board", debian(ZCU104), "can@ff07").output
+    for need in "clock", "reset", "pins", "power domain":
+        assert f"needs {need}: " in text
