@@ -80,9 +80,8 @@ enum bulkhead_gic_lack {
 	BULKHEAD_GIC_NO_SYSTEM_REGISTERS =
 		1, /* a GICv3 without them, or without affinity routing */
 	BULKHEAD_GIC_NO_REDISTRIBUTOR = 2,
-	BULKHEAD_GIC_FEW_LIST_REGISTERS = 3,
-	BULKHEAD_GIC_EXTENDED_RANGE = 4, /* it has extended SPIs, which EL2 does not filter */
-	BULKHEAD_GIC_NO_EL2_TIMER = 5, /* firmware owns that interrupt, and has no SDEI */
+	BULKHEAD_GIC_EXTENDED_RANGE = 3, /* it has extended SPIs, which EL2 does not filter */
+	BULKHEAD_GIC_NO_EL2_TIMER = 4, /* firmware owns that interrupt, and has no SDEI */
 	BULKHEAD_GIC_SMALL_CPU_INTERFACE =
 		6, /* a GICv2 whose second GICC or GICV page is not listed */
 };

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The image's first page: its header, and all the code that runs with the MMU
+ * off. The page is position-independent, and mapped at its physical address too.
+ */
+#include <arch/layout.h>
+#include <arch/sysregs.h>
+#include <bulkhead/boot.h>
+
+#define SCTLR_ON (SCTLR_EL2_RES1 | SCTLR_M | SCTLR_C | SCTLR_SA | SCTLR_I | SCTLR_WXN)
+
+	.section .head, "ax"
+
+/* struct bulkhead_image */
+	.global	image
+image:
+	b	from_stub
+	.long	0
+	.quad	image, text_size, rodata_size, memory_size
+	.quad	0, 0
+root_table:
+	.quad	0, 0, 0, 0, 0, 0
+
+/* x0: the CPU's index. Out of reset, HCR_EL2.E2H may have any value. */
+	.global	cold_entry
+cold_entry:
+	mov	x1, x0
+	mov	x0, #BOOT_COLD
+	mov	x4, #HCR_RW
+	msr	hcr_el2, x4
+	isb
+	b	mmu_on
+
+/* x0: the step. x1: the CPU's index. */
+from_stub:
+	mrs	x4, hcr_el2
+	tbz	x4, #HCR_E2H_SHIFT, mmu_on
+	mov	x0, #REFUSED_CPU_UNSUPPORTED
+	eret
+
+mmu_on:
+	mrs	x2, vbar_el2
+	mrs	x3, sctlr_el2
+	mov	x4, #MAIR_EL2_VALUE
+	msr	mair_el2, x4
+	mrs	x5, id_aa64mmfr0_el1
+	and	x5, x5, #MMFR0_PARANGE
+	mov	x4, #PARANGE_48_BITS
+	cmp	x5, x4
+	csel	x5, x5, x4, lo
+	ldr	x4, =TCR_EL2_RES1 | TCR_WALK_CACHED | TCR_T0SZ(48)
+	orr	x4, x4, x5, lsl #TCR_PS_SHIFT
+	msr	tcr_el2, x4
+	ldr	x4, root_table
+	msr	ttbr0_el2, x4
+	/* The registers must be in effect, and nothing of an earlier user of EL2 cached. */
+	isb
+	tlbi	alle2
+	ic	iallu
+	dsb	nsh
+	isb
+	ldr	x4, =SCTLR_ON
+	msr	sctlr_el2, x4
+	isb
+	ldr	x4, =linked
+	br	x4
+
+/* x0 to x4: results. x5: VBAR_EL2. x6: SCTLR_EL2. */
+mmu_off:
+	/* What this CPU wrote must be complete before the driver takes the memory back. */
+	dsb	sy
+	msr	sctlr_el2, x6
+	msr	vbar_el2, x5
+	isb
+	/* The next user of EL2 has other tables. */
+	tlbi	alle2
+	dsb	nsh
+	eret
+	dsb	nsh
+	isb
+
+	.ltorg
+
+	.text
+
+/* Until PREPARE has made the CPUs' stacks there is one for the CPU that runs it. */
+linked:
+	adr	x4, vectors_gicv3
+	msr	vbar_el2, x4
+	isb
+	cmp	x1, #MAX_CPUS
+	b.hs	1f
+	adr	x4, cpus
+	ldr	x4, [x4, x1, lsl #3]
+	cbnz	x4, 2f
+1:	adr	x4, boot_stack + BOOT_STACK_SIZE
+2:	mov	sp, x4
+	b	boot_step
+
+	.global	arch_enter_stub
+arch_enter_stub:
+	mov	x5, x1
+	mov	x6, x2
+	adr	x7, mmu_off
+	adr	x8, image
+	sub	x7, x7, x8
+	add	x7, x7, x3
+	ldr	x4, [x0, #32]
+	ldp	x2, x3, [x0, #16]
+	ldp	x0, x1, [x0]
+	br	x7
+
+	.bss
+	.balign	16
+boot_stack:
+	.space	BOOT_STACK_SIZE

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Where the vectors find things. cell/cpu.c checks these against the structures. */
+#ifndef ARCH_LAYOUT_H
+#define ARCH_LAYOUT_H
+
+/* While a guest runs, SP_EL2 points at its CPU's struct cpu, and the stack lies below that. */
+#define CPU_EXITS_IRQ 256
+#define CPU_EXITS_GIC 288
+#define CPU_VECTORS 352
+#define CPU_MITIGATION 360
+#define CPU_PMR_SYNDROME 368
+#define CPU_ENTRIES 384
+#define CPU_LISTS 640
+
+#define BOOT_STACK_SIZE 0x2000
+#define MAX_CPUS 64
+
+/* A step of its own for a CPU that firmware has started. */
+#define BOOT_COLD 3
+#define REFUSED_CPU_UNSUPPORTED 35
+
+/*
+ * The compiler is told to leave x10 to x15 and x18 alone, and the procedure call
+ * standard preserves x19 to x29. So an exit saves these only if it may need them.
+ */
+#define FIRST_UNSAVED_REGISTER 10
+
+#endif

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Cells, and what can be done with them.
+ *
+ * Locks, outermost first: `management`; a job's `helper`, then its `lock`; a cell's
+ * `lock`; its UART's; its GIC's. No lock of a running cell is taken by another cell,
+ * except the cell's own `lock`, for a few instructions, when the root gives an order.
+ */
+#ifndef CELL_CELL_H
+#define CELL_CELL_H
+
+#include <cell/config.h>
+#include <cell/cpu.h>
+#include <devices/bus.h>
+#include <devices/pl011.h>
+
+/* What has been loaded. The bytes lie end to end in the donation. */
+struct images {
+	struct bulkhead_load_plan plan;
+	u64 size;
+	u64 received;
+	bool planned;
+};
+
+/* Long work, done in bounded steps by whichever CPU is at hand. */
+struct job {
+	/* Under the cell's lock. Orders are numbered, and a new one replaces the one before. */
+	const struct step *plan;
+	enum bulkhead_cell_state outcome;
+	u64 ordered, ordered_by_root, completed;
+
+	struct lock helper; /* held by the one CPU of the cell that works on it */
+	struct lock lock; /* for the rest */
+	u64 order;
+	const struct step *step;
+	/* How far the step has come. These start at zero. */
+	size_t item;
+	u64 offset, stored, deadline;
+};
+
+struct cell {
+	struct bus bus;
+	unsigned int id; /* also its VMID */
+
+	struct lock lock;
+	enum bulkhead_cell_state state;
+	bool releasing; /* its CPUs are to power off */
+	u32 starts;
+	struct bulkhead_fault fault;
+
+	bool abandoned; /* destroyed, but a lost CPU may still look at it */
+	size_t promised; /* pages of the hypervisor's that its creation may yet take */
+	struct job job;
+	struct images images;
+	struct space space;
+	struct pool tables;
+	u64 tables_taken[POOL_WORDS(BULKHEAD_MAX_TABLES_SIZE)];
+	struct pl011 uart;
+	struct vgic vgic;
+	struct config config;
+};
+
+#define CELL_PAGES PAGES(sizeof(struct cell))
+
+#define STOPPED_STATES \
+	(BIT(BULKHEAD_CELL_SHUT_DOWN) | BIT(BULKHEAD_CELL_POWERED_OFF) | BIT(BULKHEAD_CELL_FAILED))
+
+/* The root's stage 2 restricts nothing that it maps, so its own tables decide. */
+#define ROOT_RIGHTS (BULKHEAD_REGION_READ | BULKHEAD_REGION_WRITE | BULKHEAD_REGION_EXECUTE)
+#define REGISTER_RIGHTS (BULKHEAD_REGION_READ | BULKHEAD_REGION_WRITE | BULKHEAD_REGION_DEVICE)
+
+/*
+ * Guards who owns what: the table of cells, the claims, the hypervisor's pages, the
+ * root's stage 2 and its CPUs' power.
+ */
+extern struct lock management;
+extern struct cell *cells[BULKHEAD_MAX_CELLS];
+extern struct cell root;
+
+/* Every cell but the root. */
+#define for_each_cell(cell)                                         \
+	for (unsigned int id_ = 1; id_ < BULKHEAD_MAX_CELLS; id_++) \
+		if (((cell) = cells[id_]) && !(cell)->abandoned)
+
+/* A cell's n-th CPU, or NULL. For the root, that is the machine's, whoever has it now. */
+static inline struct cpu *cell_cpu(const struct cell *cell, size_t n)
+{
+	const struct bulkhead_cpu_record *record =
+		config_record(&cell->config, BULKHEAD_RECORD_CPU, n);
+
+	return record ? cpus[record->index] : NULL;
+}
+
+#define for_each_cell_cpu(cpu, cell) for (size_t n_ = 0; ((cpu) = cell_cpu(cell, n_)); n_++)
+
+/* The MPIDR affinity of a cell's n-th CPU. */
+static inline u64 cell_affinity(size_t n)
+{
+	return to_field(n / 16, MPIDR_AFF1) | n % 16;
+}
+
+static inline const char *cell_name(const struct cell *cell)
+{
+	return cell->config.header.name;
+}
+
+static inline const struct bulkhead_donation_record *cell_donation(const struct config *config)
+{
+	return config_record(config, BULKHEAD_RECORD_DONATION, 0);
+}
+
+/* The part of the donation that EL2 keeps mapped: the tables and the console. */
+static inline struct range donation_mapped(const struct bulkhead_donation_record *donation)
+{
+	return range(donation->physical, donation->tables_size + BULKHEAD_CONSOLE_SIZE);
+}
+
+static inline struct range donation_store(const struct bulkhead_donation_record *donation)
+{
+	struct range mapped = donation_mapped(donation);
+
+	return range(range_end(mapped), donation->size - mapped.size);
+}
+
+/* root.c */
+
+struct verdict root_create(const void *descriptor, size_t size);
+/* Lets no more cells or CPUs start, so that the root's CPUs can leave. */
+struct verdict root_close(void);
+bool root_is_closed(void);
+
+/* admit.c */
+
+/* What a descriptor asks for, beyond its records. */
+struct needs {
+	unsigned int id;
+	unsigned int address_bits;
+	size_t later_pages; /* of the hypervisor's, which the creation job may take */
+	u32 spis[BANK_COUNT];
+};
+
+extern size_t promised_pages;
+
+/* Changes nothing. With `cpus_off`, the cell's CPUs must also have been powered off. */
+struct verdict cell_admit(const struct config *config, bool cpus_off, struct needs *needs);
+
+/* create.c */
+
+/* Gives the cell all that it asks for, and orders the job that builds it. Answers with its ID. */
+struct verdict cell_create(const struct config *config);
+/* Once the job that destroys it is done. */
+void cell_dissolve(struct cell *cell);
+
+/* images.c: for a stopped cell. */
+
+struct verdict cell_plan_load(struct cell *cell, const void *plan, size_t size);
+/* The bytes may lie in the CPU's first window. */
+struct verdict cell_load(struct cpu *self, struct cell *cell, const void *bytes, size_t size);
+bool cell_is_loaded(const struct cell *cell);
+
+/* mailbox.c */
+
+struct verdict cell_message(struct cpu *self, const struct cell *cell, u32 message);
+
+/* job.c */
+
+enum order {
+	ORDER_CREATE,
+	ORDER_START,
+	ORDER_SHUT_DOWN,
+	ORDER_RESTART,
+	ORDER_DESTROY,
+	/* A cell's own. */
+	ORDER_POWER_OFF,
+	ORDER_RESET,
+	ORDER_FAIL,
+};
+
+/* Refuses an order that does not suit the cell's state. `fault` goes with ORDER_FAIL. */
+struct verdict cell_order(struct cell *cell, enum order order, const struct bulkhead_fault *fault);
+/* One step of the root's last order. */
+enum bulkhead_progress cell_advance(struct cpu *self, struct cell *cell);
+/* All that a parked CPU can do for its cell. */
+void cell_help(struct cpu *self);
+
+/* power.c */
+
+/* These return PSCI's results. */
+int cpu_turn_on(struct cell *cell, u64 affinity, guest_t entry, u64 argument);
+int cpu_affinity_info(struct cell *cell, u64 affinity);
+/* Returns only if firmware refuses. */
+int cpu_turn_off(struct cpu *self);
+
+/* Where a CPU goes that firmware has started. */
+_Noreturn void cpu_arrive(struct cpu *self);
+/* Gives an order for this CPU's cell, which is not the root, and stops running its guest. */
+_Noreturn void cpu_end_cell(struct cpu *self, enum order order, const struct bulkhead_fault *fault);
+/* Does not return if this CPU's cell has been told to stop. */
+void cpu_heed_orders(struct cpu *self);
+/* Puts the root's controls and stage 2 into effect. */
+void cpu_enter_root(struct cpu *self);
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* EL2's own copy of a descriptor, whose form has been checked. */
+#ifndef CELL_CONFIG_H
+#define CELL_CONFIG_H
+
+#include <bulkhead/descriptor.h>
+#include <lib/range.h>
+#include <lib/verdict.h>
+
+#define RECORD_TYPES (BULKHEAD_RECORD_MAILBOX + 1)
+#define MAX_RECORDS (BULKHEAD_MAX_RECORDS_SIZE / sizeof(struct bulkhead_irqs_record))
+
+struct config {
+	union {
+		struct bulkhead_header header;
+		_Alignas(u64) u8 bytes[BULKHEAD_MAX_RECORDS_SIZE];
+	};
+	u16 count[RECORD_TYPES];
+	u16 first[RECORD_TYPES]; /* index into `offsets` */
+	u16 offsets[MAX_RECORDS]; /* of the records, sorted by type */
+};
+
+/* Copies first, so that what is checked cannot change. */
+struct verdict config_read(struct config *config, const void *source, size_t size,
+			   enum bulkhead_descriptor_kind kind);
+
+/* The n-th record of a type, or NULL. */
+static inline const void *config_record(const struct config *config, unsigned int type, size_t n)
+{
+	return n < config->count[type] ? config->bytes + config->offsets[config->first[type] + n] :
+					 NULL;
+}
+
+/* `record` is a pointer that the caller declares. */
+#define for_each_record(record, config, type)                                             \
+	for (size_t n_##record = 0; ((record) = config_record(config, type, n_##record)); \
+	     n_##record++)
+
+/* Refuses a record that has an impossible field. */
+struct verdict config_reject(const struct config *config, const void *record);
+
+/* Refuses a range that is not whole pages which the CPUs can address. */
+struct verdict config_check_pages(struct range memory);
+
+/* For a type whose records are ranges. */
+bool config_has_within(const struct config *config, unsigned int type, struct range memory);
+bool config_overlaps(const struct config *config, unsigned int type, struct range memory);
+
+static inline bool config_is_direct(const struct config *config)
+{
+	const struct bulkhead_cell_gic_record *view =
+		config_record(config, BULKHEAD_RECORD_CELL_GIC, 0);
+
+	return view->delivery == BULKHEAD_DELIVERY_DIRECT;
+}
+
+static inline struct range region_physical(const struct bulkhead_region_record *region)
+{
+	return range(region->physical, region->size);
+}
+
+static inline struct range region_guest(const struct bulkhead_region_record *region)
+{
+	return range(region->guest, region->size);
+}
+
+static inline bool region_is_shared(const struct bulkhead_region_record *region)
+{
+	return region->flags & BULKHEAD_REGION_SHARED;
+}
+
+static inline bool region_is_private_ram(const struct bulkhead_region_record *region)
+{
+	return !(region->flags & (BULKHEAD_REGION_SHARED | BULKHEAD_REGION_DEVICE));
+}
+
+/* The region that holds all of a range of guest addresses, which may be anything; or NULL. */
+const struct bulkhead_region_record *config_region_at(const struct config *config,
+						      struct range guest);
+
+static inline physical_t region_translate(const struct bulkhead_region_record *region,
+					  guest_t address)
+{
+	return region->physical + (address - region->guest);
+}
+
+#endif

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a cell's RAM holds when it starts, and what is left in it afterwards: nothing. */
+#include <cell/steps.h>
+#include <processor/cache.h>
+
+#define WINDOWS_PER_STEP 2
+/* Fits a window wherever in a page it starts. */
+#define COPY_SIZE (WINDOW_SIZE - PAGE_SIZE)
+
+static struct verdict check_plan(const struct config *config, const struct bulkhead_load_plan *plan)
+{
+	const struct bulkhead_region_record *region =
+		config_region_at(config, range(plan->entry, 4));
+	u64 size = 0, room = donation_store(cell_donation(config)).size;
+
+	if (plan->count > BULKHEAD_MAX_SEGMENTS)
+		return refuse(BULKHEAD_REFUSED_TOO_MANY_SEGMENTS, plan->count,
+			      BULKHEAD_MAX_SEGMENTS);
+	for (const struct bulkhead_segment *segment = plan->segments;
+	     segment < plan->segments + plan->count; segment++) {
+		const struct bulkhead_region_record *home =
+			config_region_at(config, range(segment->guest, segment->size));
+
+		if (!home || !region_is_private_ram(home))
+			return refuse(BULKHEAD_REFUSED_IMAGE_OUTSIDE_RAM, segment->guest,
+				      segment->size);
+		size += segment->size;
+	}
+	if (size > room)
+		return refuse(BULKHEAD_REFUSED_IMAGE_TOO_LARGE, size, room);
+	if (plan->entry % 4 || !region || !(region->flags & BULKHEAD_REGION_EXECUTE))
+		return refuse(BULKHEAD_REFUSED_BAD_ENTRY, plan->entry, 0);
+	return answer(size, 0);
+}
+
+struct verdict cell_plan_load(struct cell *cell, const void *source, size_t size)
+{
+	struct bulkhead_load_plan plan;
+	struct verdict checked;
+
+	if (size < sizeof(plan))
+		return refuse(BULKHEAD_REFUSED_TRUNCATED, size, sizeof(plan));
+	memcpy(&plan, source, sizeof(plan));
+	checked = check_plan(&cell->config, &plan);
+	TRY(checked);
+	cell->images = (struct images){ .plan = plan, .size = checked.value, .planned = true };
+	return accept();
+}
+
+struct verdict cell_load(struct cpu *self, struct cell *cell, const void *bytes, size_t size)
+{
+	struct images *images = &cell->images;
+	physical_t store = donation_store(cell_donation(&cell->config)).base;
+
+	if (size > images->size - images->received)
+		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);
+	memcpy(window_open(&self->windows[1], range(store + images->received, size)), bytes, size);
+	window_close(&self->windows[1]);
+	images->received += size;
+	return accept();
+}
+
+bool cell_is_loaded(const struct cell *cell)
+{
+	return cell->images.planned && cell->images.received == cell->images.size;
+}
+
+static enum step_result scrub(struct cpu *self, struct job *job, struct range memory)
+{
+	struct range rest = step_remainder(job, memory);
+	u64 size = min(rest.size, WINDOWS_PER_STEP * WINDOW_SIZE);
+
+	for (u64 done = 0; done < size; done += WINDOW_SIZE) {
+		struct range piece = range(rest.base + done, min(size - done, WINDOW_SIZE));
+
+		cache_zero(window_open(&self->windows[0], piece), piece.size);
+		window_close(&self->windows[0]);
+	}
+	return step_covered(job, size, memory.size);
+}
+
+enum step_result scrub_ram(struct cpu *self, struct cell *cell)
+{
+	const struct bulkhead_region_record *region =
+		config_record(&cell->config, BULKHEAD_RECORD_REGION, cell->job.item);
+
+	if (!region)
+		return STEP_DONE;
+	return scrub(self, &cell->job,
+		     range(region->physical, region_is_private_ram(region) ? region->size : 0));
+}
+
+enum step_result scrub_donation(struct cpu *self, struct cell *cell)
+{
+	const struct bulkhead_donation_record *donation = cell_donation(&cell->config);
+
+	if (cell->job.item)
+		return STEP_DONE;
+	return scrub(self, &cell->job, range(donation->physical, donation->size));
+}
+
+/* The guest starts with its caches off. Each CPU drops its instruction cache as it enters. */
+enum step_result copy_images(struct cpu *self, struct cell *cell)
+{
+	struct job *job = &cell->job;
+	const struct bulkhead_segment *segment = &cell->images.plan.segments[job->item];
+	physical_t from = donation_store(cell_donation(&cell->config)).base + job->stored;
+	struct range piece;
+	void *to;
+
+	if (job->item == cell->images.plan.count)
+		return STEP_DONE;
+	piece = range(segment->guest + job->offset, min(segment->size - job->offset, COPY_SIZE));
+	piece.base = region_translate(config_region_at(&cell->config, piece), piece.base);
+	to = window_open(&self->windows[0], piece);
+	memcpy(to, window_open(&self->windows[1], range(from, piece.size)), piece.size);
+	cache_flush(to, piece.size);
+	window_close(&self->windows[0]);
+	window_close(&self->windows[1]);
+	job->stored += piece.size;
+	return step_covered(job, piece.size, segment->size);
+}

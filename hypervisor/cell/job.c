@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A cell's states, the orders that change them, and the jobs that carry those out. */
+#include <cell/steps.h>
+
+static const struct step create_plan[] = {
+	{ take_memory, true },
+	{ open_donation, true },
+	{ build_space, true },
+	{ map_cpu_interface, true },
+	{ take_cpus, true },
+	{ await_parked, true },
+	{ NULL },
+};
+
+static const struct step stop_plan[] = { { halt_cpus }, { reset_devices }, { NULL } };
+
+static const struct step start_plan[] = {
+	{ halt_cpus },	 { reset_devices }, { scrub_ram },
+	{ copy_images }, { reopen_space },  { NULL },
+};
+
+static const struct step destroy_plan[] = {
+	{ halt_cpus },
+	{ reset_devices },
+	{ scrub_ram },
+	{ release_cpus, true },
+	{ return_spis, true },
+	{ close_donation, true },
+	{ scrub_donation, true },
+	{ return_memory, true },
+	{ NULL },
+};
+
+#define FROM(state) BIT(BULKHEAD_CELL_##state)
+#define BUSY_STATES (FROM(STARTING) | FROM(RUNNING) | FROM(STOPPING))
+
+static const struct transition {
+	u32 from;
+	enum bulkhead_cell_state meanwhile, outcome;
+	const struct step *plan;
+} transitions[] = {
+#define TRANSITION(order, from, meanwhile, outcome, plan) \
+	[ORDER_##order] = { from, BULKHEAD_CELL_##meanwhile, BULKHEAD_CELL_##outcome, plan }
+	TRANSITION(CREATE, FROM(CREATING), CREATING, SHUT_DOWN, create_plan),
+	TRANSITION(START, STOPPED_STATES, STARTING, RUNNING, start_plan),
+	TRANSITION(SHUT_DOWN, BUSY_STATES, STOPPING, SHUT_DOWN, stop_plan),
+	TRANSITION(RESTART, STOPPED_STATES | BUSY_STATES, STARTING, RUNNING, start_plan),
+	TRANSITION(DESTROY, STOPPED_STATES | BUSY_STATES, DESTROYING, DESTROYING, destroy_plan),
+	TRANSITION(POWER_OFF, FROM(RUNNING), STOPPING, POWERED_OFF, stop_plan),
+	TRANSITION(RESET, FROM(RUNNING), STARTING, RUNNING, start_plan),
+	TRANSITION(FAIL, FROM(RUNNING), STOPPING, FAILED, stop_plan),
+};
+
+/* One that has turned up since is found by the job's first step. */
+static const struct cpu *find_lost_cpu(const struct cell *cell)
+{
+	const struct cpu *cpu;
+
+	for_each_cell_cpu(cpu, cell)
+		if (read_once(&cpu->lost) && atomic_read(&cpu->power) != CPU_PARKED)
+			return cpu;
+	return NULL;
+}
+
+static struct verdict check_order(const struct cell *cell, const struct transition *transition)
+{
+	const struct cpu *lost;
+
+	if (!(transition->from & BIT(cell->state)))
+		return refuse(BULKHEAD_REFUSED_WRONG_STATE, cell->state, 0);
+	if (transition->outcome != BULKHEAD_CELL_RUNNING)
+		return accept();
+	if (!cell_is_loaded(cell))
+		return refuse(BULKHEAD_REFUSED_NOT_LOADED, 0, 0);
+	lost = find_lost_cpu(cell);
+	return lost ? refuse(BULKHEAD_REFUSED_CPU_LOST, lost->index, 0) : accept();
+}
+
+static void place_order(struct cell *cell, enum order order)
+{
+	const struct transition *transition = &transitions[order];
+	struct job *job = &cell->job;
+	struct cpu *cpu;
+
+	job->plan = transition->plan;
+	job->outcome = transition->outcome;
+	atomic_write(&job->ordered, job->ordered + 1);
+	if (order < ORDER_POWER_OFF)
+		job->ordered_by_root = job->ordered;
+	atomic_write(&cell->state, transition->meanwhile);
+	for_each_cell_cpu(cpu, cell) {
+		if (cpu->power == CPU_STARTING)
+			atomic_write(&cpu->power, CPU_PARKED);
+		if (cpu->power != CPU_COLD)
+			request(&cpu->vgic, REQUEST_ATTENTION);
+	}
+}
+
+struct verdict cell_order(struct cell *cell, enum order order, const struct bulkhead_fault *fault)
+{
+	struct verdict verdict;
+
+	lock(&cell->lock);
+	verdict = check_order(cell, &transitions[order]);
+	if (!verdict.refusal && fault)
+		cell->fault = *fault;
+	if (!verdict.refusal)
+		place_order(cell, order);
+	unlock(&cell->lock);
+	return verdict;
+}
+
+static void launch(struct cell *cell)
+{
+	struct cpu *cpu = cell_cpu(cell, 0);
+
+	cell->starts++;
+	cpu->entry = cell->images.plan.entry;
+	cpu->argument = cell->images.plan.argument;
+	atomic_write(&cpu->power, CPU_STARTING);
+	request(&cpu->vgic, REQUEST_ATTENTION);
+}
+
+/* Unless a newer order has come meanwhile. */
+static void conclude(struct cell *cell)
+{
+	struct job *job = &cell->job;
+
+	lock(&cell->lock);
+	if (job->order == job->ordered) {
+		bool crippled = job->outcome != BULKHEAD_CELL_DESTROYING && cell_has_lost_cpu(cell);
+
+		atomic_write(&cell->state, crippled ? BULKHEAD_CELL_FAILED : job->outcome);
+		atomic_write(&job->completed, job->order);
+		if (cell->state == BULKHEAD_CELL_RUNNING)
+			launch(cell);
+	}
+	unlock(&cell->lock);
+}
+
+static void begin_step(struct job *job, const struct step *step)
+{
+	job->step = step;
+	job->item = job->offset = job->stored = job->deadline = 0;
+}
+
+/* DONE means that there is nothing more that this CPU can do. */
+static enum bulkhead_progress run_step(struct cpu *self, struct cell *cell)
+{
+	struct job *job = &cell->job;
+	enum step_result result;
+
+	lock(&cell->lock);
+	if (job->order != job->ordered)
+		begin_step(job, job->plan);
+	job->order = job->ordered;
+	unlock(&cell->lock);
+
+	if (job->completed == job->order || (job->step->changes_ownership && self->cell != &root))
+		return BULKHEAD_JOB_DONE;
+	result = job->step->run ? job->step->run(self, cell) : STEP_DONE;
+	if (result == STEP_DONE && job->step->run)
+		begin_step(job, job->step + 1);
+	if (!job->step->run)
+		conclude(cell);
+	return result == STEP_WAIT ? BULKHEAD_JOB_WAITING : BULKHEAD_JOB_WORKING;
+}
+
+static enum bulkhead_progress try_step(struct cpu *self, struct cell *cell)
+{
+	enum bulkhead_progress progress;
+
+	if (!try_lock(&cell->job.lock))
+		return BULKHEAD_JOB_WAITING;
+	progress = run_step(self, cell);
+	unlock(&cell->job.lock);
+	return progress;
+}
+
+static bool root_order_done(const struct job *job)
+{
+	return atomic_read(&job->completed) >= job->ordered_by_root;
+}
+
+enum bulkhead_progress cell_advance(struct cpu *self, struct cell *cell)
+{
+	enum bulkhead_progress progress = BULKHEAD_JOB_DONE;
+
+	if (!root_order_done(&cell->job))
+		progress = try_step(self, cell);
+	if (!root_order_done(&cell->job))
+		return progress;
+	if (cell->state == BULKHEAD_CELL_DESTROYING)
+		cell_dissolve(cell);
+	return BULKHEAD_JOB_DONE;
+}
+
+void cell_help(struct cpu *self)
+{
+	struct job *job = &self->cell->job;
+	u64 seen = atomic_read(&job->completed);
+
+	/* A CPU that finds the place taken goes to sleep, so the one that leaves it looks again. */
+	while (seen != atomic_read(&job->ordered) && try_lock(&job->helper)) {
+		seen = atomic_read(&job->ordered);
+		while (try_step(self, self->cell) != BULKHEAD_JOB_DONE)
+			cpu_relax();
+		unlock(&job->helper);
+	}
+}

@@ -1,0 +1,285 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* How a CPU enters and leaves its guest. */
+#include <arch/routines.h>
+#include <cell/cell.h>
+#include <lib/log.h>
+#include <processor/context.h>
+#include <processor/controls.h>
+#include <processor/firmware.h>
+
+#define HCR_INTERRUPTS (HCR_IMO | HCR_FMO)
+
+static void set_hcr(u64 hcr)
+{
+	write_sysreg(hcr_el2, hcr);
+	/* It also decides which of the GIC's interfaces, and which wake-ups, count from here on. */
+	isb();
+}
+
+static _Noreturn void enter_guest(struct cpu *self)
+{
+	memset(self->x, 0, sizeof(self->x));
+	self->x[0] = self->argument;
+	write_sysreg(elr_el2, self->entry);
+	write_sysreg(spsr_el2, SPSR_DAIF | SPSR_EL1H);
+	arch_enter_guest(self);
+}
+
+static struct lock *power_lock(struct cell *cell)
+{
+	return cell == &root ? &management : &cell->lock;
+}
+
+static void set_power(struct cpu *self, enum cpu_power power)
+{
+	lock(power_lock(self->cell));
+	atomic_write(&self->power, power);
+	unlock(power_lock(self->cell));
+}
+
+/* Once the CPU counts as cold, its cell may be gone. */
+static _Noreturn void power_off(struct cpu *self)
+{
+	if (self->listens)
+		firmware_sdei_ignore();
+	write_once(&self->listens, false);
+	set_power(self, CPU_COLD);
+	firmware_cpu_off();
+	panic("firmware did not power CPU %u off", self->index);
+}
+
+static bool take_start(struct cpu *self)
+{
+	bool starting;
+
+	lock(&self->cell->lock);
+	starting = self->power == CPU_STARTING;
+	if (starting)
+		atomic_write(&self->power, CPU_RUNNING);
+	unlock(&self->cell->lock);
+	return starting;
+}
+
+static bool cell_runs(const struct cpu *self)
+{
+	return atomic_read(&self->cell->state) == BULKHEAD_CELL_RUNNING;
+}
+
+/* A cell whose last CPU has turned itself off can do nothing more. */
+static void become_parked(struct cpu *self)
+{
+	struct cell *cell = self->cell;
+	const struct cpu *cpu;
+	bool last = true;
+
+	lock(&cell->lock);
+	for_each_cell_cpu(cpu, cell)
+		last &= cpu == self || cpu->power == CPU_PARKED;
+	last &= cell_runs(self);
+	if (!last)
+		atomic_write(&self->power, CPU_PARKED);
+	unlock(&cell->lock);
+	/* The order comes first: while this CPU is not parked, the cell cannot have restarted. */
+	if (last) {
+		cell_order(cell, ORDER_POWER_OFF, NULL);
+		set_power(self, CPU_PARKED);
+	}
+}
+
+static void leave_guest(struct cpu *self)
+{
+	set_hcr(self->hcr | HCR_INTERRUPTS);
+	/* An error that is still on its way belongs to this guest, not to the CPU's next one. */
+	if (arch_drain_serror()) {
+		const struct bulkhead_fault fault = {
+			.kind = BULKHEAD_FAULT_SERROR,
+			.cpu = self->vgic.number,
+			.owner = BULKHEAD_OWNER_NONE,
+			.syndrome = read_sysreg(esr_el2),
+		};
+
+		log_line("%s: an SError was pending as its CPU %u stopped", cell_name(self->cell),
+			 fault.cpu);
+		cell_order(self->cell, ORDER_FAIL, &fault);
+	}
+	context_reset();
+	vgic_cpu_stop(&self->vgic);
+	become_parked(self);
+}
+
+static _Noreturn void park(struct cpu *self)
+{
+	for (;;) {
+		cell_help(self);
+		if (atomic_read(&self->cell->releasing))
+			power_off(self);
+		if (!take_start(self)) {
+			vgic_cpu_sleep(&self->vgic);
+			continue;
+		}
+		space_enter(&self->cell->space);
+		vgic_cpu_start(&self->vgic);
+		set_hcr(self->hcr);
+		/* An order after this look finds the CPU ready to be stopped in the usual way. */
+		if (cell_runs(self))
+			enter_guest(self);
+		leave_guest(self);
+	}
+}
+
+static _Noreturn void stop(struct cpu *self)
+{
+	leave_guest(self);
+	park(self);
+}
+
+void cpu_heed_orders(struct cpu *self)
+{
+	if (!cell_runs(self))
+		stop(self);
+}
+
+void cpu_end_cell(struct cpu *self, enum order order, const struct bulkhead_fault *fault)
+{
+	if (!cell_order(self->cell, order, fault).refusal && fault)
+		log_line("%s failed on its CPU %u, at pc %#lx", cell_name(self->cell), fault->cpu,
+			 fault->pc);
+	stop(self);
+}
+
+static _Noreturn void arrive_in_cell(struct cpu *self)
+{
+	bool direct = self->vgic.vgic->direct;
+
+	write_once(&self->listens, direct && firmware_sdei_listen());
+	self->hcr = controls_for_cell() | (direct ? 0 : HCR_INTERRUPTS) |
+		    (direct && !self->listens ? HCR_TWI : 0);
+	self->pmr_syndrome = direct ? EC_SYSREG << ESR_EC_SHIFT | ESR_IL | SYS_ICC_PMR : 0;
+	write_sysreg(vmpidr_el2, MPIDR_RES1 | self->vgic.affinity);
+	context_reset();
+	space_enter(&self->cell->space);
+	set_hcr(self->hcr | HCR_INTERRUPTS);
+	vgic_cpu_park(&self->vgic);
+	set_power(self, CPU_PARKED);
+	park(self);
+}
+
+void cpu_enter_root(struct cpu *self)
+{
+	self->hcr = controls_root_hcr();
+	self->pmr_syndrome = 0;
+	write_sysreg(vmpidr_el2, read_sysreg(mpidr_el1));
+	space_enter(&root.space);
+	set_hcr(self->hcr);
+	set_power(self, CPU_RUNNING);
+}
+
+static _Noreturn void arrive_in_root(struct cpu *self)
+{
+	controls_restore_kernel();
+	context_reset();
+	vgic_add_root_cpu(&root.vgic, &self->vgic, self->mpidr);
+	vgic_cpu_park(&self->vgic);
+	vgic_cpu_start(&self->vgic);
+	cpu_enter_root(self);
+	enter_guest(self);
+}
+
+void cpu_arrive(struct cpu *self)
+{
+	struct verdict verdict;
+
+	cpu_install_vectors(self);
+	gic_cpu_wake(&self->vgic.gic);
+	verdict = cpu_probe(self);
+	if (verdict.refusal) {
+		log_line("CPU %u lacks what the others have (refusal %u)", self->index,
+			 verdict.refusal);
+		power_off(self);
+	}
+	if (self->cell == &root)
+		arrive_in_root(self);
+	arrive_in_cell(self);
+}
+
+/* The root finds every CPU of the machine, whoever has it now. */
+static struct cpu *find(const struct cell *cell, u64 affinity)
+{
+	struct cpu *cpu;
+
+	for_each_cell_cpu(cpu, cell)
+		if (affinity == (cell == &root ? cpu->mpidr : cpu->vgic.affinity))
+			return cpu;
+	return NULL;
+}
+
+static int start(struct cell *cell, struct cpu *cpu, guest_t entry, u64 argument)
+{
+	int result = PSCI_SUCCESS;
+
+	if (cpu->cell != cell || cell->state != BULKHEAD_CELL_RUNNING ||
+	    (cell == &root && root_is_closed()))
+		return PSCI_DENIED;
+	if (cpu->power == CPU_RUNNING)
+		return PSCI_ALREADY_ON;
+	if (cpu->power == CPU_STARTING)
+		return PSCI_ON_PENDING;
+	cpu->entry = entry;
+	cpu->argument = argument;
+	atomic_write(&cpu->power, CPU_STARTING);
+	if (cell == &root)
+		result = firmware_cpu_on(cpu->mpidr, cpu->index);
+	else
+		request(&cpu->vgic, REQUEST_ATTENTION);
+	if (result != PSCI_SUCCESS)
+		atomic_write(&cpu->power, CPU_COLD);
+	return result;
+}
+
+int cpu_turn_on(struct cell *cell, u64 affinity, guest_t entry, u64 argument)
+{
+	const struct bulkhead_region_record *region =
+		config_region_at(&cell->config, range(entry, 4));
+	struct cpu *cpu = find(cell, affinity);
+	int result;
+
+	if (!cpu)
+		return PSCI_INVALID_PARAMETERS;
+	if (cell != &root && (entry % 4 || !region || !(region->flags & BULKHEAD_REGION_EXECUTE)))
+		return PSCI_INVALID_ADDRESS;
+	lock(power_lock(cell));
+	result = start(cell, cpu, entry, argument);
+	unlock(power_lock(cell));
+	return result;
+}
+
+int cpu_affinity_info(struct cell *cell, u64 affinity)
+{
+	const struct cpu *cpu = find(cell, affinity);
+	enum cpu_power power;
+
+	if (!cpu)
+		return PSCI_INVALID_PARAMETERS;
+	power = atomic_read(&cpu->power);
+	if (read_once(&cpu->cell) != cell || power == CPU_PARKED)
+		return PSCI_AFFINITY_OFF;
+	if (power == CPU_STARTING)
+		return PSCI_AFFINITY_ON_PENDING;
+	/* It is off only once firmware would start it again. */
+	return power == CPU_COLD && firmware_cpu_is_off(cpu->mpidr) ? PSCI_AFFINITY_OFF :
+								      PSCI_AFFINITY_ON;
+}
+
+int cpu_turn_off(struct cpu *self)
+{
+	int result;
+
+	if (self->cell != &root)
+		stop(self);
+	vgic_cpu_stop(&self->vgic);
+	set_power(self, CPU_COLD);
+	result = firmware_cpu_off();
+	set_power(self, CPU_RUNNING);
+	vgic_cpu_start(&self->vgic);
+	return result;
+}

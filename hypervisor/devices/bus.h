@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A cell's emulated devices, by address. */
+#ifndef DEVICES_BUS_H
+#define DEVICES_BUS_H
+
+#include <irq/vgic.h>
+
+/* The root of a GICv3 has the most: the distributor, and each region of redistributors. */
+#define BUS_SLOTS (1 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
+
+struct bus_device {
+	struct range registers;
+	/* Returns what a load reads, which fits its size. A store's value has not been cut to size. */
+	u64 (*access)(struct vgic_cpu *self, void *device, struct access access, u64 value);
+	void *device;
+	u64 exit_reason;
+};
+
+struct bus {
+	struct bus_device devices[BUS_SLOTS + 1]; /* ends with an empty range */
+};
+
+/* Where ranges overlap, the earlier device wins. */
+static inline void bus_add(struct bus *bus, struct bus_device device)
+{
+	struct bus_device *slot = bus->devices;
+
+	while (slot->registers.size)
+		slot++;
+	*slot = device;
+}
+
+static inline void bus_add_distributor(struct bus *bus, guest_t base)
+{
+	if (gic.v2)
+		bus_add(bus, (struct bus_device){ range(base + GICD_SGIR, sizeof(u32)),
+						  vgic_sgir_access, NULL, BULKHEAD_EXIT_SGI });
+	bus_add(bus, (struct bus_device){ range(base, gic_distributor_size()),
+					  vgic_distributor_access, NULL, BULKHEAD_EXIT_GIC });
+}
+
+static inline const struct bus_device *bus_find(const struct bus *bus, guest_t address)
+{
+	const struct bus_device *device = bus->devices;
+
+	for (; address - device->registers.base >= device->registers.size; device++)
+		if (!device->registers.size)
+			return NULL;
+	return device;
+}
+
+#endif

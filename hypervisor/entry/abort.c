@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Stage-2 faults: accesses to emulated devices, and accesses that a guest may not make. */
+#include <entry/entry.h>
+#include <lib/log.h>
+#include <memory/claims.h>
+#include <processor/cache.h>
+#include <processor/context.h>
+
+/* What an access must look like for its syndrome to describe it fully. */
+#define EMULATION_MASK (ESR_IL | ESR_ISV | ESR_CM | ESR_S1PTW | ESR_FSC_TYPE)
+#define EMULATION_VALUE (ESR_IL | ESR_ISV | FSC_TRANSLATION)
+
+static guest_t reported_address(void)
+{
+	return field(read_sysreg(hpfar_el2), HPFAR_FIPA) << PAGE_SHIFT |
+	       (read_sysreg(far_el2) & PAGE_OFFSET);
+}
+
+static u32 access_size(u64 syndrome)
+{
+	return 1U << field(syndrome, ESR_SAS);
+}
+
+static u64 sign_extend(u64 value, u64 syndrome)
+{
+	unsigned int shift = 64 - 8 * access_size(syndrome);
+
+	value = (s64)(value << shift) >> shift;
+	return syndrome & ESR_SF ? value : (u32)value;
+}
+
+void handle_data_abort(struct cpu *self, u64 syndrome)
+{
+	guest_t address = reported_address();
+	const struct bus_device *device = bus_find(&self->cell->bus, address);
+	u64 *data = &self->x[field(syndrome, ESR_SRT)];
+	struct access access = { .size = access_size(syndrome) };
+	u64 value;
+
+	if (unlikely((syndrome & EMULATION_MASK) != EMULATION_VALUE || !device ||
+		     address & (access.size - 1))) {
+		handle_abort(self, syndrome);
+		return;
+	}
+	count_exit(self, device->exit_reason);
+	context_skip_instruction();
+	access.offset = address - device->registers.base;
+	if (syndrome & ESR_WNR) {
+		access.write = true;
+		device->access(&self->vgic, device->device, access, *data);
+		return;
+	}
+	value = device->access(&self->vgic, device->device, access, 0);
+	*data = unlikely(syndrome & ESR_SSE) ? sign_extend(value, syndrome) : value;
+}
+
+/* HPFAR_EL2 is not valid for every permission fault. Fails if the guest has changed its tables. */
+static bool find_address(u64 syndrome, guest_t *address)
+{
+	u64 saved, result, virtual = read_sysreg(far_el2);
+
+	if ((syndrome & ESR_FSC_TYPE) == FSC_TRANSLATION || syndrome & ESR_S1PTW) {
+		/* For a walk, the low bits are those of the address that it was for. */
+		*address = reported_address() & ~(syndrome & ESR_S1PTW ? PAGE_OFFSET : 0);
+		return true;
+	}
+	if (syndrome & ESR_FNV) {
+		*address = 0;
+		return true;
+	}
+	saved = read_sysreg(par_el1);
+	at(s1e1r, virtual);
+	/* PAR_EL1 holds the result only after this. */
+	isb();
+	result = read_sysreg(par_el1);
+	write_sysreg(par_el1, saved);
+	*address = (result & PAR_PA) | (virtual & PAGE_OFFSET);
+	return !(result & PAR_F);
+}
+
+static enum bulkhead_access access_of(u64 syndrome)
+{
+	if (syndrome & ESR_S1PTW)
+		return BULKHEAD_ACCESS_TABLE_WALK;
+	if (field(syndrome, ESR_EC) == EC_INSTRUCTION_ABORT)
+		return BULKHEAD_ACCESS_FETCH;
+	return syndrome & ESR_WNR ? BULKHEAD_ACCESS_WRITE : BULKHEAD_ACCESS_READ;
+}
+
+static enum bulkhead_fault_kind kind_of(const struct cell *cell, u64 syndrome, guest_t address)
+{
+	enum bulkhead_access access = access_of(syndrome);
+
+	if ((syndrome & ESR_FSC_TYPE) == FSC_PERMISSION)
+		return BULKHEAD_FAULT_PERMISSION;
+	if ((syndrome & ESR_FSC) == FSC_EXTERNAL)
+		return BULKHEAD_FAULT_EXTERNAL;
+	if ((syndrome & ESR_FSC_TYPE) != FSC_TRANSLATION)
+		return BULKHEAD_FAULT_TRAP;
+	if (!bus_find(&cell->bus, address))
+		return BULKHEAD_FAULT_UNMAPPED;
+	if (access != BULKHEAD_ACCESS_READ && access != BULKHEAD_ACCESS_WRITE)
+		return BULKHEAD_FAULT_PERMISSION;
+	return (syndrome & EMULATION_MASK) == EMULATION_VALUE ? BULKHEAD_FAULT_BAD_WIDTH :
+								BULKHEAD_FAULT_UNDECODABLE;
+}
+
+void fail_cell(struct cpu *self, struct bulkhead_fault fault)
+{
+	fault.cpu = self->vgic.number;
+	fault.pc = read_sysreg(elr_el2);
+	fault.syndrome = read_sysreg(esr_el2);
+	fault.owner = BULKHEAD_OWNER_NONE;
+	if (fault.kind == BULKHEAD_FAULT_UNMAPPED) {
+		lock(&management);
+		fault.owner = claims_owner(fault.address);
+		unlock(&management);
+	}
+	cpu_end_cell(self, ORDER_FAIL, &fault);
+}
+
+/* A block of the root's is unmapped for a moment while it is split or merged. */
+static bool root_may_retry(u64 syndrome, guest_t address)
+{
+	bool mapped;
+
+	if ((syndrome & ESR_FSC_TYPE) != FSC_TRANSLATION || address >= BIT(root.space.bits))
+		return false;
+	lock(&management);
+	mapped = *tables_entry(&root.space.tables, address) & PTE_VALID;
+	unlock(&management);
+	return mapped;
+}
+
+/* What the bus would answer if nothing were there. */
+static void inject_external_abort(u64 syndrome, guest_t address)
+{
+	bool from_el1 = !(read_sysreg(spsr_el2) & SPSR_AARCH32) && read_sysreg(spsr_el2) & SPSR_EL;
+
+	log_line("root may not reach %#lx (pc %#lx)", address, read_sysreg(elr_el2));
+	write_sysreg(far_el1, read_sysreg(far_el2));
+	context_inject(to_field(field(syndrome, ESR_EC) + from_el1, ESR_EC) | ESR_IL |
+		       (syndrome & ESR_WNR) | FSC_EXTERNAL);
+}
+
+/* Invalidating needs the right to write. Cleaning as well does the reader's job, and no harm. */
+static void maintain_cache(struct cpu *self, guest_t address)
+{
+	const struct bulkhead_region_record *region =
+		config_region_at(&self->cell->config, range(address, 1));
+
+	if (region && !(region->flags & BULKHEAD_REGION_DEVICE)) {
+		cache_flush(
+			window_open(&self->windows[0], range(region_translate(region, address), 1)),
+			1);
+		window_close(&self->windows[0]);
+	}
+	context_skip_instruction();
+}
+
+void handle_abort(struct cpu *self, u64 syndrome)
+{
+	bool is_data = field(syndrome, ESR_EC) == EC_DATA_ABORT;
+	guest_t address;
+
+	count_exit(self, BULKHEAD_EXIT_ABORT);
+	/* A cell that is being stopped has lost all its memory. */
+	cpu_heed_orders(self);
+	if (!find_address(syndrome, &address))
+		return;
+	if (self->cell == &root && root_may_retry(syndrome, address))
+		return;
+	if (is_data && (syndrome & (ESR_CM | ESR_S1PTW)) == ESR_CM)
+		maintain_cache(self, address);
+	else if (self->cell == &root)
+		inject_external_abort(syndrome, address);
+	else
+		fail_cell(self,
+			  (struct bulkhead_fault){
+				  .kind = kind_of(self->cell, syndrome, address),
+				  .access = access_of(syndrome),
+				  .size = is_data && syndrome & ESR_ISV ? access_size(syndrome) : 0,
+				  .address = address,
+			  });
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* HVC and SMC: who answers each call, and which ones may reach firmware. */
+#include <arch/routines.h>
+#include <entry/entry.h>
+#include <processor/context.h>
+#include <processor/firmware.h>
+
+#define JAILHOUSE_IMMEDIATE 0x4a48
+#define JAILHOUSE_PUTC 8
+#define JAILHOUSE_NO_SUCH_CALL (-38)
+
+static bool is_workaround(u32 function)
+{
+	return function == SMCCC_ARCH_WORKAROUND_1 || function == SMCCC_ARCH_WORKAROUND_2 ||
+	       function == SMCCC_ARCH_WORKAROUND_3;
+}
+
+/* The workarounds concern only the calling CPU, so every guest may have firmware's. */
+static s64 architecture_call(u32 function, u32 argument)
+{
+	if (function == SMCCC_VERSION)
+		return SMCCC_VERSION_1_1;
+	if (function == SMCCC_ARCH_FEATURES && is_workaround(argument))
+		return firmware_arch_feature(argument);
+	if (function == SMCCC_ARCH_FEATURES && (argument == SMCCC_VERSION || argument == function))
+		return 0;
+	if (is_workaround(function))
+		return firmware_call(function, argument, 0, 0);
+	return SMCCC_NOT_SUPPORTED;
+}
+
+/*
+ * The root keeps its vendor's and its trusted OS's calls. Of the standard ones it
+ * keeps those that are known not to start code, which would run at EL2.
+ */
+static bool root_may_call(u32 function)
+{
+	u32 owner = field(function, SMCCC_OWNER), number = field(function, SMCCC_NUMBER);
+
+	if (!(function & SMCCC_FAST))
+		return true;
+	if (function & SMCCC_MUST_BE_ZERO || owner == SMCCC_OWNER_STANDARD_HYPERVISOR)
+		return false;
+	if (owner == SMCCC_OWNER_STANDARD)
+		return (number >= TRNG_FIRST && number <= TRNG_LAST) ||
+		       (number >= FFA_FIRST && number <= FFA_LAST);
+	return owner != SMCCC_OWNER_ARCH || number == SMCCC_ARCH_SOC_ID_NUMBER;
+}
+
+static bool speaks_jailhouse(const struct cell *cell)
+{
+	const struct bulkhead_mailbox_record *mailbox =
+		config_record(&cell->config, BULKHEAD_RECORD_MAILBOX, 0);
+
+	return mailbox && mailbox->abi == BULKHEAD_ABI_JAILHOUSE;
+}
+
+static s64 jailhouse_call(struct cpu *self)
+{
+	count_exit(self, BULKHEAD_EXIT_HYPERCALL);
+	/* The console goes away with the cell, which a lost CPU may have outlived. */
+	cpu_heed_orders(self);
+	if (self->x[0] != JAILHOUSE_PUTC)
+		return JAILHOUSE_NO_SUCH_CALL;
+	pl011_print(&self->cell->uart, self->x[1]);
+	return 0;
+}
+
+static OUT_OF_LINE void other_call(struct cpu *self, u64 syndrome)
+{
+	bool by_smc = field(syndrome, ESR_EC) == EC_SMC64;
+	u64 immediate = field(syndrome, ESR_IMM16);
+	u32 function = self->x[0] & ~SMCCC_SVE_HINT;
+
+	if (!by_smc && immediate == JAILHOUSE_IMMEDIATE && speaks_jailhouse(self->cell)) {
+		self->x[0] = jailhouse_call(self);
+		return;
+	}
+	if (!by_smc && !immediate && (function & ~SMCCC_NUMBER) == BULKHEAD_HYPERCALL_BASE) {
+		hypercall(self, field(function, SMCCC_NUMBER));
+		return;
+	}
+	count_exit(self, BULKHEAD_EXIT_FIRMWARE);
+	if (immediate)
+		self->x[0] = SMCCC_NOT_SUPPORTED;
+	else if (by_smc && self->cell == &root && root_may_call(self->x[0]))
+		arch_call_firmware(self->x);
+	else
+		self->x[0] = architecture_call(function, self->x[1]);
+}
+
+void handle_hvc(struct cpu *self, u64 syndrome)
+{
+	if (is_psci(self->x[0]) && !(syndrome & ESR_IMM16))
+		psci_call(self, self->x[0]);
+	else
+		other_call(self, syndrome);
+}
+
+/* An SMC traps before it executes, whereas an HVC has executed. */
+void handle_smc(struct cpu *self, u64 syndrome)
+{
+	context_skip_instruction();
+	handle_hvc(self, syndrome);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the assembly files call, and what the files of this folder share. */
+#ifndef ENTRY_ENTRY_H
+#define ENTRY_ENTRY_H
+
+#include <cell/cell.h>
+
+/* boot.c. `vbar` and `sctlr` are the stub's. */
+_Noreturn void boot_step(u64 step, u64 index, u64 vbar, u64 sctlr);
+/* Returns only with a refusal. */
+struct verdict boot_leave(struct cpu *self);
+
+/* From the vectors. On return, the guest goes on with the registers in `self->x`. */
+void handle_interrupt(struct cpu *self, u32 token);
+void handle_data_abort(struct cpu *self, u64 syndrome);
+void handle_sysreg(struct cpu *self, u64 syndrome);
+void handle_hvc(struct cpu *self, u64 syndrome);
+void handle_smc(struct cpu *self, u64 syndrome);
+void handle_other_trap(struct cpu *self, u64 syndrome);
+void handle_serror(struct cpu *self, u64 syndrome);
+void handle_sdei(struct cpu *self);
+_Noreturn void handle_own_exception(u64 vector);
+
+/* abort.c */
+void handle_abort(struct cpu *self, u64 syndrome);
+/* Stops this CPU's cell. The CPU, pc and syndrome are filled in here. */
+_Noreturn void fail_cell(struct cpu *self, struct bulkhead_fault fault);
+
+/* sysreg.c */
+void inject_undefined(void);
+
+/* psci.c: `function` is one of PSCI's. */
+void psci_call(struct cpu *self, u32 function);
+
+/* hypercall.c */
+void hypercall(struct cpu *self, u32 number);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Interrupts, and the exits that need no file of their own. */
+#include <entry/entry.h>
+#include <lib/log.h>
+
+#define ESR_WFX_TI BITS(1, 0)
+
+static OUT_OF_LINE void serve_requests(struct cpu *self)
+{
+	if (vgic_serve_requests(&self->vgic))
+		cpu_heed_orders(self);
+}
+
+static ALWAYS_INLINE void take_kick(struct cpu *self, u32 token)
+{
+	if (vgic_take_kick(&self->vgic, token))
+		serve_requests(self);
+}
+
+/* Maintenance lets through what had to wait, so the same exit takes the next of those. */
+static OUT_OF_LINE void maintain(struct cpu *self, u32 token)
+{
+	count_exit(self, BULKHEAD_EXIT_MAINTENANCE);
+	vgic_maintain(&self->vgic, token);
+	token = gic_acknowledge();
+	if (gic_intid(token) == KICK_SGI)
+		take_kick(self, token);
+	else
+		vgic_deliver(&self->vgic, token);
+}
+
+void handle_interrupt(struct cpu *self, u32 token)
+{
+	if (gic_intid(token) == KICK_SGI) {
+		count_exit(self, BULKHEAD_EXIT_KICK);
+		take_kick(self, token);
+	} else if (token == gic.maintenance_irq) {
+		maintain(self, token);
+	} else {
+		count_exit(self, BULKHEAD_EXIT_IRQ);
+		vgic_deliver(&self->vgic, token);
+	}
+}
+
+void handle_sdei(struct cpu *self)
+{
+	count_exit(self, BULKHEAD_EXIT_KICK);
+	cpu_heed_orders(self);
+}
+
+/* A WFI with a time limit traps too. Like any WFI, it may end early. */
+static void idle(struct cpu *self, u64 syndrome)
+{
+	count_exit(self, BULKHEAD_EXIT_IDLE);
+	write_sysreg(elr_el2, read_sysreg(elr_el2) + (syndrome & ESR_IL ? 4 : 2));
+	if (!(syndrome & ESR_WFX_TI))
+		vgic_cpu_idle(&self->vgic);
+	cpu_heed_orders(self);
+}
+
+void handle_other_trap(struct cpu *self, u64 syndrome)
+{
+	switch (field(syndrome, ESR_EC)) {
+	case EC_WFX:
+		idle(self, syndrome);
+		break;
+	case EC_INSTRUCTION_ABORT:
+		handle_abort(self, syndrome);
+		break;
+	default:
+		/* A feature that the guest is not shown. */
+		count_exit(self, BULKHEAD_EXIT_SYSREG);
+		inject_undefined();
+	}
+}
+
+/* The root takes its own. A CPU runs only one cell, so this one is that cell's. */
+void handle_serror(struct cpu *self, u64 syndrome)
+{
+	count_exit(self, BULKHEAD_EXIT_ABORT);
+	fail_cell(self, (struct bulkhead_fault){ .kind = BULKHEAD_FAULT_SERROR });
+}
+
+void handle_own_exception(u64 vector)
+{
+	panic("exception %#lx on MPIDR %#lx: syndrome %#lx, pc %#lx, address %#lx", vector,
+	      read_sysreg(mpidr_el1) & MPIDR_AFFINITY, read_sysreg(esr_el2), read_sysreg(elr_el2),
+	      read_sysreg(far_el2));
+}

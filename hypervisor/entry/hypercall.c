@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The calls in bulkhead/hypercall.h. */
+#include <entry/entry.h>
+#include <lib/log.h>
+#include <memory/claims.h>
+#include <processor/firmware.h>
+
+struct call {
+	struct cpu *self;
+	const u64 *arguments; /* those that follow the cell and the buffer */
+	u64 subject; /* the first argument */
+	struct cell *cell;
+	u8 *buffer;
+	size_t size;
+};
+
+/* A descriptor while it is checked. */
+static struct config candidate;
+
+static struct verdict deliver(const struct call *call, const void *data, size_t size)
+{
+	memcpy(call->buffer, data, min(size, call->size));
+	return accept();
+}
+
+static struct verdict version(const struct call *call)
+{
+	return answer(BULKHEAD_ABI_VERSION, 0);
+}
+
+static struct verdict info(const struct call *call)
+{
+	struct bulkhead_info info = {
+		.abi_version = BULKHEAD_ABI_VERSION,
+		.gic_version = gic_version(),
+		.cpu_count = cpu_count,
+		.features = firmware_has_sdei() ? BULKHEAD_FEATURE_SDEI : 0,
+		.memory_size = own_pool.memory.size,
+		.memory_free = own_pool.free * PAGE_SIZE,
+	};
+	const struct cpu *cpu;
+
+	for_each_cell_cpu(cpu, &root)
+		info.lost_cpus |= read_once(&cpu->lost) ? BIT(cpu->index) : 0;
+	return deliver(call, &info, sizeof(info));
+}
+
+static struct verdict cell_info(const struct call *call)
+{
+	struct cell *cell = call->cell;
+	struct bulkhead_cell_info info = {
+		.loaded = cell_is_loaded(cell),
+		.delivery =
+			cell->vgic.direct ? BULKHEAD_DELIVERY_DIRECT : BULKHEAD_DELIVERY_VIRTUAL,
+	};
+	const struct cpu *cpu;
+
+	memcpy(info.name, cell_name(cell), sizeof(info.name));
+	for_each_cell_cpu(cpu, cell)
+		info.cpus |= cpu->cell == cell ? BIT(cpu->index) : 0;
+	lock(&cell->lock);
+	info.state = cell->state;
+	info.starts = cell->starts;
+	info.fault = cell->fault;
+	unlock(&cell->lock);
+	return deliver(call, &info, sizeof(info));
+}
+
+static struct verdict cpu_info(const struct call *call)
+{
+	struct bulkhead_cpu_info info;
+	const struct cpu *cpu;
+
+	if (call->subject >= cpu_count)
+		return refuse(BULKHEAD_REFUSED_CPU_ABSENT, call->subject, cpu_count);
+	cpu = cpus[call->subject];
+	info.owner = cpu->cell->abandoned ? BULKHEAD_OWNER_NONE : cpu->cell->id;
+	info.online = atomic_read(&cpu->power) == CPU_RUNNING;
+	for (size_t reason = 0; reason < BULKHEAD_EXIT_REASONS; reason++)
+		info.exits[reason] = read_once(&cpu->exits[reason]);
+	return deliver(call, &info, sizeof(info));
+}
+
+static struct verdict console_read(const struct call *call)
+{
+	u64 position = call->arguments[0];
+	size_t count =
+		transcript_read(call->cell == &root ? &log_transcript : &call->cell->uart.output,
+				&position, call->buffer, call->size);
+
+	return answer(count, position);
+}
+
+static struct verdict console_write(const struct call *call)
+{
+	return answer(pl011_receive(&call->self->vgic, &call->cell->uart, call->buffer, call->size),
+		      0);
+}
+
+static struct verdict check(const struct call *call)
+{
+	struct needs needs;
+
+	TRY(config_read(&candidate, call->buffer, call->size, BULKHEAD_KIND_CELL));
+	return cell_admit(&candidate, false, &needs);
+}
+
+static struct verdict create(const struct call *call)
+{
+	TRY(config_read(&candidate, call->buffer, call->size, BULKHEAD_KIND_CELL));
+	return cell_create(&candidate);
+}
+
+static struct verdict load_plan(const struct call *call)
+{
+	return cell_plan_load(call->cell, call->buffer, call->size);
+}
+
+static struct verdict load_data(const struct call *call)
+{
+	return cell_load(call->self, call->cell, call->buffer, call->size);
+}
+
+static struct verdict start(const struct call *call)
+{
+	return cell_order(call->cell, ORDER_START, NULL);
+}
+
+static struct verdict shutdown(const struct call *call)
+{
+	return cell_order(call->cell, ORDER_SHUT_DOWN, NULL);
+}
+
+static struct verdict restart(const struct call *call)
+{
+	return cell_order(call->cell, ORDER_RESTART, NULL);
+}
+
+static struct verdict destroy(const struct call *call)
+{
+	return cell_order(call->cell, ORDER_DESTROY, NULL);
+}
+
+static struct verdict advance(const struct call *call)
+{
+	return answer(cell_advance(call->self, call->cell), 0);
+}
+
+static struct verdict message(const struct call *call)
+{
+	return cell_message(call->self, call->cell, call->arguments[0]);
+}
+
+static struct verdict disable(const struct call *call)
+{
+	return root_close();
+}
+
+static struct verdict leave(const struct call *call)
+{
+	return boot_leave(call->self);
+}
+
+static struct verdict fail(const struct call *call)
+{
+	if (call->self->cell == &root)
+		return refuse(BULKHEAD_REFUSED_NO_SUCH_CELL, BULKHEAD_ROOT_ID, 0);
+	fail_cell(call->self, (struct bulkhead_fault){ .kind = BULKHEAD_FAULT_GAVE_UP,
+						       .address = call->subject });
+}
+
+#define ANY_CALLER BIT(0)
+#define UNLOCKED BIT(1) /* it runs without `management` */
+#define OF_CPU BIT(2) /* its first argument is a CPU, */
+#define OF_CELL BIT(3) /* or a cell other than the root, in one of `states`, */
+#define OF_ROOT_TOO BIT(4)
+#define BUFFER BIT(5) /* and its next two are a buffer */
+
+#define ANY_STATE UINT32_MAX
+#define WHOLE_STATES (u32) ~(BIT(BULKHEAD_CELL_CREATING) | BIT(BULKHEAD_CELL_DESTROYING))
+
+static const struct hypercall {
+	struct verdict (*run)(const struct call *call);
+	u32 flags;
+	u32 states;
+} hypercalls[] = {
+	[BULKHEAD_HC_VERSION] = { version, ANY_CALLER | UNLOCKED },
+	[BULKHEAD_HC_INFO] = { info, BUFFER },
+	[BULKHEAD_HC_CELL_INFO] = { cell_info, OF_CELL | OF_ROOT_TOO | BUFFER, ANY_STATE },
+	[BULKHEAD_HC_CPU_INFO] = { cpu_info, OF_CPU | BUFFER },
+	[BULKHEAD_HC_CONSOLE_READ] = { console_read, OF_CELL | OF_ROOT_TOO | BUFFER, WHOLE_STATES },
+	[BULKHEAD_HC_CONSOLE_WRITE] = { console_write, OF_CELL | BUFFER, WHOLE_STATES },
+	[BULKHEAD_HC_CELL_CHECK] = { check, BUFFER },
+	[BULKHEAD_HC_CELL_CREATE] = { create, BUFFER },
+	[BULKHEAD_HC_CELL_LOAD_PLAN] = { load_plan, OF_CELL | BUFFER, STOPPED_STATES },
+	[BULKHEAD_HC_CELL_LOAD_DATA] = { load_data, OF_CELL | BUFFER, STOPPED_STATES },
+	[BULKHEAD_HC_CELL_START] = { start, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_CELL_SHUTDOWN] = { shutdown, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_CELL_RESTART] = { restart, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_CELL_DESTROY] = { destroy, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_CELL_ADVANCE] = { advance, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_DISABLE] = { disable, 0 },
+	[BULKHEAD_HC_LEAVE] = { leave, UNLOCKED },
+	[BULKHEAD_HC_CELL_MESSAGE] = { message, OF_CELL, BIT(BULKHEAD_CELL_RUNNING) },
+	[BULKHEAD_HC_FAIL] = { fail, ANY_CALLER | UNLOCKED },
+};
+
+static struct verdict find_cell(const struct hypercall *hypercall, struct call *call)
+{
+	struct cell *cell = call->subject < BULKHEAD_MAX_CELLS ? cells[call->subject] : NULL;
+	enum bulkhead_cell_state state;
+
+	if (!cell || cell->abandoned || (cell == &root && !(hypercall->flags & OF_ROOT_TOO)))
+		return refuse(BULKHEAD_REFUSED_NO_SUCH_CELL, call->subject, 0);
+	state = atomic_read(&cell->state);
+	if (!(hypercall->states & BIT(state)))
+		return refuse(BULKHEAD_REFUSED_WRONG_STATE, state, 0);
+	call->cell = cell;
+	return accept();
+}
+
+static struct verdict run_with_buffer(const struct hypercall *hypercall, struct call *call)
+{
+	struct range buffer = range(call->arguments[0], call->arguments[1]);
+	struct window *window = &call->self->windows[0];
+	struct verdict verdict;
+
+	if (!range_valid(buffer, 1, BULKHEAD_MAX_ADDRESS_BITS) ||
+	    buffer.size > BULKHEAD_MAX_TRANSFER ||
+	    !config_has_within(&root.config, BULKHEAD_RECORD_RAM, buffer) ||
+	    claims_check(buffer, false).refusal)
+		return refuse(BULKHEAD_REFUSED_BAD_BUFFER, buffer.base, buffer.size);
+	call->arguments += 2;
+	call->buffer = window_open(window, buffer);
+	call->size = buffer.size;
+	verdict = hypercall->run(call);
+	window_close(window);
+	return verdict;
+}
+
+static struct verdict run(const struct hypercall *hypercall, struct cpu *self)
+{
+	struct call call = { .self = self, .arguments = &self->x[1], .subject = self->x[1] };
+
+	if (hypercall->flags & (OF_CPU | OF_CELL))
+		call.arguments++;
+	if (hypercall->flags & OF_CELL)
+		TRY(find_cell(hypercall, &call));
+	return hypercall->flags & BUFFER ? run_with_buffer(hypercall, &call) :
+					   hypercall->run(&call);
+}
+
+static struct verdict admit(const struct hypercall *hypercall, struct cpu *self)
+{
+	struct verdict verdict;
+
+	if (self->cell != &root && !(hypercall->flags & ANY_CALLER))
+		return refuse(BULKHEAD_REFUSED_NOT_ROOT, 0, 0);
+	if (hypercall->flags & UNLOCKED)
+		return run(hypercall, self);
+	if (!try_lock(&management))
+		return refuse(BULKHEAD_REFUSED_BUSY, 0, 0);
+	verdict = run(hypercall, self);
+	unlock(&management);
+	return verdict;
+}
+
+void hypercall(struct cpu *self, u32 number)
+{
+	struct verdict verdict;
+
+	count_exit(self, BULKHEAD_EXIT_HYPERCALL);
+	if (number >= ARRAY_SIZE(hypercalls)) {
+		self->x[0] = SMCCC_NOT_SUPPORTED;
+		return;
+	}
+	verdict = admit(&hypercalls[number], self);
+	self->x[0] = verdict.refusal;
+	self->x[1] = verdict.value;
+	self->x[2] = verdict.detail;
+	self->x[3] = verdict.owner;
+}

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Trapped system registers and system instructions. */
+#include <entry/entry.h>
+#include <processor/cache.h>
+#include <processor/context.h>
+#include <processor/features.h>
+
+#define LAST_ID_CRM 7
+
+void inject_undefined(void)
+{
+	context_inject(to_field(EC_UNKNOWN, ESR_EC) | ESR_IL);
+}
+
+static void flush_region(struct cpu *self, struct range memory)
+{
+	for (u64 done = 0; done < memory.size; done += WINDOW_SIZE) {
+		struct range piece =
+			range(memory.base + done, min(memory.size - done, WINDOW_SIZE));
+
+		cache_flush(window_open(&self->windows[0], piece), piece.size);
+		window_close(&self->windows[0]);
+		/* This takes long, and neither a sibling nor the root must wait for it. */
+		vgic_serve_requests(&self->vgic);
+		cpu_heed_orders(self);
+	}
+}
+
+/*
+ * Sets and ways hold other cells' lines too. A guest sweeps them all to get its
+ * own data to memory, so the one operation on set 0 and way 0 of the first cache
+ * does that by address, and the others do nothing.
+ */
+static void emulate_set_way(struct cpu *self, u64 operand)
+{
+	const struct bulkhead_region_record *region;
+
+	if ((u32)operand)
+		return;
+	for_each_record(region, &self->cell->config, BULKHEAD_RECORD_REGION)
+		if (!(region->flags & BULKHEAD_REGION_DEVICE))
+			flush_region(self, region_physical(region));
+}
+
+static bool is_id_register(u64 name)
+{
+	u64 crm = field(name, ESR_CRM);
+
+	return (name & ~(ESR_CRM | ESR_OP2)) == SYS_ID_SPACE && crm >= 1 && crm <= LAST_ID_CRM;
+}
+
+static bool emulate(struct cpu *self, u64 syndrome, u64 *value)
+{
+	u64 name = syndrome & ESR_SYSREG_MASK;
+
+	if (is_id_register(name) && syndrome & ESR_READ)
+		*value = features_for_cell(field(name, ESR_CRM) * 8 + field(name, ESR_OP2));
+	else if (name == SYS_ACTLR)
+		*value = 0;
+	else if (name == SYS_DC_ISW || name == SYS_DC_CSW || name == SYS_DC_CISW)
+		emulate_set_way(self, *value);
+	else
+		return false;
+	return true;
+}
+
+static OUT_OF_LINE void handle_rare(struct cpu *self, u64 syndrome)
+{
+	u64 *data = &self->x[field(syndrome, ESR_RT)];
+	u64 value = *data;
+	bool is_gic = vgic_sysreg_access(&self->vgic, syndrome, &value);
+
+	count_exit(self, is_gic ? BULKHEAD_EXIT_GIC : BULKHEAD_EXIT_SYSREG);
+	if (!is_gic && !emulate(self, syndrome, &value)) {
+		inject_undefined();
+		return;
+	}
+	if (syndrome & ESR_READ)
+		*data = value;
+	context_skip_instruction();
+}
+
+void handle_sysreg(struct cpu *self, u64 syndrome)
+{
+	if ((syndrome & (ESR_SYSREG_MASK | ESR_READ)) != SYS_ICC_SGI1R) {
+		handle_rare(self, syndrome);
+		return;
+	}
+	count_exit(self, BULKHEAD_EXIT_SGI);
+	context_skip_instruction();
+	vgic_send_sgi(&self->vgic, self->x[field(syndrome, ESR_RT)]);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+ENTRY(image)
+
+SECTIONS
+{
+	/* The last GiB that 48 bits can address; memory/el2.c lays out the rest. */
+	. = 0xffffc0000000;
+	.text : {
+		KEEP(*(.head))
+		ASSERT(. <= image + 0x1000, "what runs with the MMU off must fit in one page");
+		*(.text.vectors)
+		*(.text .text.*)
+	}
+	. = ALIGN(0x1000);
+	text_size = ABSOLUTE(. - image);
+
+	.rodata : { *(.rodata .rodata.*) }
+	. = ALIGN(0x1000);
+	rodata_size = ABSOLUTE(. - image);
+
+	.data : { *(.data .data.*) }
+	.bss : { *(.bss .bss.*) }
+	. = ALIGN(0x1000);
+	memory_size = ABSOLUTE(. - image);
+
+	/DISCARD/ : { *(.comment) *(.eh_frame) *(.note .note.*) }
+}

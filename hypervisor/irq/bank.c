@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Carries a guest's configuration of its interrupts over to the physical GIC. */
+#include <irq/state.h>
+
+u64 spi_entries[INTID_SPECIAL];
+
+void bank_init(struct irq_bank *bank, unsigned int index, struct vgic_cpu *cpu)
+{
+	*bank = (struct irq_bank){
+		.index = index,
+		.frame = cpu ? cpu->gic.frame : gic.distributor,
+		.cpu = cpu,
+	};
+}
+
+void bank_set_priority(struct vgic *vgic, struct irq_bank *bank, unsigned int bit, u8 priority)
+{
+	irq_t irq = bank_irq(bank, bit);
+	bool hard = bank->hard & BIT(bit);
+
+	write_once(&bank->priority[bit], priority);
+	if (hard)
+		mmio_write8(bank->frame + GICD_IPRIORITYR + irq,
+			    vgic->direct ? priority : mirrored(priority));
+	if (!vgic->direct && (hard || bank->cpu))
+		write_once(bank->cpu ? &bank->cpu->entries[irq] : &spi_entries[irq],
+			   gic_list_encode(bank_entry(bank, bit)));
+}
+
+/* Enables physically what the guest has enabled: SPIs only while its distributor is on. */
+void bank_forward(const struct vgic *vgic, const struct irq_bank *bank, u32 bits)
+{
+	u32 enabled = vgic->enabled || bank->cpu ? bank->enabled : 0;
+
+	bank_write(bank, GICD_ISENABLER, bits & enabled);
+	if (bits & ~enabled & bank->hard) {
+		bank_write(bank, GICD_ICENABLER, bits & ~enabled);
+		gic_wait_for_disable(bank->frame);
+	}
+}
+
+/* Makes the physical GIC agree with all that the bank says about these interrupts. */
+void bank_install(struct vgic *vgic, struct irq_bank *bank, u32 bits)
+{
+	bank->edge = gic_configure(bank->frame, bank->index, bits & bank->hard, bank->edge);
+	for_each_bit(bit, bits) {
+		irq_t irq = bank_irq(bank, bit);
+
+		bank_set_priority(vgic, bank, bit, bank->priority[bit]);
+		if (!bank->cpu)
+			spi_set_target(vgic, irq, vgic->targets[irq]);
+	}
+	/* The entries must be in memory before any CPU can take one of these interrupts. */
+	dsb(st);
+	bank_forward(vgic, bank, bits);
+}
+
+/* Physically disabled, not pending and not active, whoever owns them. */
+void bank_quieten(const struct irq_bank *bank, u32 bits)
+{
+	u8 *word = bank->frame + 4 * bank->index;
+
+	mmio_write32(word + GICD_ICENABLER, bits);
+	gic_wait_for_disable(bank->frame);
+	mmio_write32(word + GICD_ICPENDR, bits);
+	mmio_write32(word + GICD_ICACTIVER, bits);
+}
+
+u8 spi_target_for(const struct vgic_cpu *cpu)
+{
+	return gic.v2 ? BIT(cpu->number) : cpu->number;
+}
+
+/* Of several, the first; NULL if there is none. */
+struct vgic_cpu *spi_target(const struct vgic *vgic, irq_t irq)
+{
+	u8 target = read_once(&vgic->targets[irq]);
+
+	if (!gic.v2)
+		return vgic->cpus[target];
+	return target ? vgic->cpus[lowest_bit(target)] : NULL;
+}
+
+/* The target names only CPUs of this cell, so no route leads anywhere else. */
+void spi_set_target(struct vgic *vgic, irq_t irq, u8 target)
+{
+	u64 route = 0;
+
+	write_once(&vgic->targets[irq], target);
+	if (!(vgic->banks[irq / BANK_SIZE].hard & irq_bit(irq)))
+		return;
+	for_each_bit(number, gic.v2 ? target : BIT(target))
+		route |= vgic->cpus[number]->gic.route;
+	gic_set_route(irq, route);
+}

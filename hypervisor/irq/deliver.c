@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What a virtual CPU does with a physical interrupt. The vectors deliver a hard
+ * one themselves if every list register is empty. The next most common cases are
+ * here, and held.c has the rest.
+ */
+#include <irq/vgic.h>
+
+/* Declines whatever would need an entry moved. */
+static bool place_beside(struct vgic_cpu *self, u64 entry)
+{
+	u64 used = gic_lists_used(&self->gic), free = self->gic.lists & ~used;
+	u64 least_urgent = entry & LR_PRIORITY;
+
+	for_each_bit(list, used) {
+		u64 other = gic_list_read(list);
+
+		if (!((other ^ entry) & ~LR_STATE)) {
+			gic_list_write(list, other | LR_PENDING);
+			return true;
+		}
+		if (!((other ^ entry) & LR_VINTID) || (other & LR_STATE) == LR_STATE)
+			return false;
+		if (other & LR_PENDING)
+			least_urgent = max(least_urgent, other & LR_PRIORITY);
+	}
+	/* The last free register is for held.c to spend. */
+	if (!(free & (free - 1)))
+		return false;
+	gic_list_write(lowest_bit(free), entry);
+	/* In a burst, the guest must not wait while EL2 takes the less urgent ones. */
+	if (used && gic_more_pending())
+		held_mask_from(self, field(least_urgent, LR_PRIORITY), ICH_HCR_EN);
+	return true;
+}
+
+static OUT_OF_LINE void place(struct vgic_cpu *self, u64 entry)
+{
+	if (!self->calm || !place_beside(self, entry))
+		held_add(self, entry);
+}
+
+/* Only the root has LPIs. Their priority is in a table of its own, which the GIC has read. */
+static OUT_OF_LINE void deliver_unprepared(struct vgic_cpu *self, u32 token)
+{
+	irq_t irq = gic_intid(token);
+	u64 priority;
+
+	if (irq < INTID_FIRST_LPI) {
+		if (irq - INTID_SPECIAL > INTID_SPURIOUS - INTID_SPECIAL)
+			gic_end(token);
+		return;
+	}
+	/* The running priority must reflect the acknowledgement. */
+	isb();
+	priority = gic_cpu_running_priority();
+	gic_drop_priority(token);
+	if (self->vgic->root)
+		place(self, LR_PENDING | LR_GROUP1 | to_field(priority, LR_PRIORITY) | irq);
+}
+
+void vgic_deliver(struct vgic_cpu *self, u32 token)
+{
+	u64 entry = 0;
+
+	if (token - SGI_COUNT < INTID_SPECIAL - SGI_COUNT)
+		entry = read_once(token < BANK_SIZE ? &self->entries[token] : &spi_entries[token]);
+	if (!entry) {
+		deliver_unprepared(self, token);
+		return;
+	}
+	gic_drop_priority(token);
+	/* On GICv2 the guest deactivates through another page, which must not overtake that. */
+	dmb(oshst);
+	place(self, gic_list_decode(entry));
+}
+
+/* `posted` is what one word of the inbox held. */
+static OUT_OF_LINE bool take_sgis(struct vgic_cpu *self, unsigned int word, u64 posted)
+{
+	unsigned int bit = posted ? lowest_bit(posted) : 0;
+	irq_t sgi = word * 8 + bit / 8;
+
+	if (posted == BIT(bit) && read_once(&self->bank.enabled) & BIT(sgi)) {
+		place(self, bank_entry(&self->bank, sgi) | to_field(bit % 8, LR_SOURCE));
+	} else if (posted) {
+		self->sgis.words[word] |= posted;
+		held_review(self);
+	}
+	if (atomic_read(&self->inbox.words[!word]))
+		held_review(self);
+	return atomic_read(&self->requests);
+}
+
+bool vgic_take_kick(struct vgic_cpu *self, u32 token)
+{
+	unsigned int word, bit;
+	u64 posted;
+	irq_t sgi;
+
+	/* A post that this CPU fails to see below must find the kick acknowledged, and send anew. */
+	dsb(sy);
+	gic_end(token);
+	word = atomic_read(&self->inbox.words[1]) != 0;
+	posted = atomic_swap(&self->inbox.words[word], 0);
+	if (!posted || posted & (posted - 1) || read_once(&self->inbox.words[0]))
+		return take_sgis(self, word, posted);
+
+	/* One SGI, and nothing else under way: it needs no more than a device's interrupt does. */
+	bit = lowest_bit(posted);
+	sgi = word * 8 + bit / 8;
+	if (!self->calm || !(read_once(&self->bank.enabled) >> sgi & 1) ||
+	    gic_lists_used(&self->gic))
+		return take_sgis(self, word, posted);
+	gic_list_write_encoded(0, gic_list_with_source(read_once(&self->entries[sgi]), bit % 8));
+	return read_once(&self->requests);
+}
+
+bool vgic_serve_requests(struct vgic_cpu *self)
+{
+	u32 requests = atomic_swap(&self->requests, 0);
+
+	if (requests & REQUEST_CALL)
+		visit_answer(self);
+	if (requests & REQUEST_REVIEW)
+		held_review(self);
+	return requests & REQUEST_ATTENTION;
+}
+
+void vgic_maintain(struct vgic_cpu *self, u32 token)
+{
+	gic_drop_priority(token);
+	/* What is pending behind it shows only once the priority has dropped. */
+	isb();
+	held_review(self);
+	/* The line must have fallen before the interrupt is deactivated, or it would come again. */
+	dsb(sy);
+	gic_deactivate(token);
+	isb();
+}

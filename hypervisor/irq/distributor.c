@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The distributor, as a guest sees it. What is not listed reads as zero and ignores writes. */
+#include <irq/registers.h>
+#include <irq/vgic.h>
+
+#define CELL_ID_BITS 10
+
+/* With affinity routing, the private interrupts are in the redistributor alone. */
+static inline struct irq_bank *bank_at(struct vgic_cpu *self, unsigned int index)
+{
+	return index || !gic.v2 ? &self->vgic->banks[index] : &self->bank;
+}
+
+static void write_control(struct vgic_cpu *self, u32 value)
+{
+	struct vgic *vgic = self->vgic;
+	bool on = value & (gic.v2 ? GICD_CTLR_ENABLE_GRP0 : GICD_CTLR_ENABLE_GRP1), changed;
+
+	lock(&vgic->lock);
+	changed = on != vgic->enabled;
+	write_once(&vgic->control, value & (GICD_CTLR_ENABLE_GRP0 | GICD_CTLR_ENABLE_GRP1));
+	write_once(&vgic->enabled, on);
+	for (unsigned int index = 1; changed && index < BANK_COUNT; index++)
+		bank_forward(vgic, &vgic->banks[index], vgic->banks[index].enabled);
+	vgic_unlock(vgic);
+	if (!changed || vgic->direct)
+		return;
+	for_each_bit(number, read_once(&vgic->members))
+		visit_cpu(self, read_once(&vgic->cpus[number]),
+			  (struct held_call){ HELD_LOOK, &vgic->banks[0], 0 });
+}
+
+/* RWP is never set: a write returns when its effect is complete. */
+static u32 read_control(const struct vgic *vgic)
+{
+	u32 security = vgic->root ? mmio_read32(gic.distributor + GICD_CTLR) : GICD_CTLR_DS;
+
+	return read_once(&vgic->control) | (gic.v2 ? 0 : GICD_CTLR_ARE | (security & GICD_CTLR_DS));
+}
+
+static u32 read_type(const struct vgic *vgic)
+{
+	u32 type = mmio_read32(gic.distributor + GICD_TYPER);
+
+	if (vgic->root)
+		return type;
+	type &= GICD_TYPER_ITLINES;
+	if (gic.v2)
+		return type | to_field(lowest_bit(vgic->members + 1) - 1, GICD_TYPER_CPUNUMBER);
+	return type | to_field(CELL_ID_BITS - 1, GICD_TYPER_IDBITS) | GICD_TYPER_NO1N;
+}
+
+/* Called with the lock held. Returns the interrupt's bit if its route has changed. */
+static u32 retarget(struct vgic *vgic, irq_t irq, u8 target)
+{
+	if (!(vgic->banks[irq / BANK_SIZE].owned & irq_bit(irq)) || vgic->targets[irq] == target)
+		return 0;
+	spi_set_target(vgic, irq, target);
+	return irq_bit(irq);
+}
+
+/* A CPU that holds one of them as pending gives it up to its new target. */
+static void follow_routes(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	if (!bits)
+		return;
+	visit(self, HELD_RETURN, bank, bits);
+	if (bits & bank->soft && source_announce(self, bank, bits))
+		held_review(self);
+}
+
+static u64 targets_access(struct vgic_cpu *self, struct access access, u64 value)
+{
+	struct vgic *vgic = self->vgic;
+	irq_t first = access.offset - GICD_ITARGETSR;
+	struct irq_bank *bank = bank_at(self, first / BANK_SIZE);
+	u32 changed = 0;
+
+	if (!access.write) {
+		value = 0;
+		for (irq_t irq = first + access.size; irq-- > first;) {
+			value <<= 8;
+			if (bank->cpu || bank->owned & irq_bit(irq))
+				value |= bank->cpu ? spi_target_for(self) : vgic->targets[irq];
+		}
+		return value;
+	}
+	lock(&vgic->lock);
+	for (irq_t irq = first; irq < first + access.size; irq++, value >>= 8)
+		changed |= retarget(vgic, irq, value & vgic->members);
+	vgic_unlock(vgic);
+	follow_routes(self, bank, changed);
+	return 0;
+}
+
+/* A route to a CPU that the cell does not have is ignored. */
+static u64 router_access(struct vgic_cpu *self, struct access access, u64 value)
+{
+	struct vgic *vgic = self->vgic;
+	irq_t irq = (access.offset - GICD_IROUTER) / sizeof(u64);
+	struct irq_bank *bank = &vgic->banks[irq / BANK_SIZE];
+	const struct vgic_cpu *target = bank->owned & irq_bit(irq) ? spi_target(vgic, irq) : NULL;
+	u32 changed;
+
+	if (!target || access.size < sizeof(u32))
+		return 0;
+	if (!access.write)
+		return part_of(target->affinity, access);
+	if (access.size == sizeof(u32))
+		value = access.offset % sizeof(u64) ? value << 32 | (u32)target->affinity :
+						      (u32)value | (target->affinity & MPIDR_AFF3);
+	lock(&vgic->lock);
+	target = cluster_find(vgic, value);
+	changed = target ? retarget(vgic, irq, target->number) : 0;
+	vgic_unlock(vgic);
+	follow_routes(self, bank, changed);
+	return 0;
+}
+
+/*
+ * GICD_CPENDSGIR and GICD_SPENDSGIR, which reach only the CPU that uses them. In a
+ * direct cell they name sources as GICC_IAR does there: by physical interface.
+ */
+static u64 sgi_pending_access(struct vgic_cpu *self, struct access access, u64 value)
+{
+	bool direct = self->vgic->direct;
+	u64 result = 0;
+
+	for (unsigned int i = 0; i < access.size; i++) {
+		irq_t sgi = access.offset % SGI_COUNT + i;
+		u8 written = access.write ? value >> 8 * i : 0;
+		u8 sources = direct ? gic_cpu_take_sgi(&self->gic, sgi) : held_take_sgi(self, sgi);
+
+		result |= (u64)sources << 8 * i;
+		sources = access.offset < GICD_SPENDSGIR ? sources & ~written : sources | written;
+		if (direct)
+			gic_cpu_pend_sgi(&self->gic, sgi, sources);
+		else if (sources & self->vgic->members)
+			sgi_post(self, sgi, sources & self->vgic->members);
+	}
+	return result;
+}
+
+static u64 word_access(struct vgic_cpu *self, struct access access, u64 value)
+{
+	if (access.write) {
+		if (access.offset == GICD_CTLR)
+			write_control(self, value);
+		return 0;
+	}
+	if (access.offset == GICD_CTLR)
+		return read_control(self->vgic);
+	if (access.offset == GICD_TYPER)
+		return read_type(self->vgic);
+	if (access.offset == GICD_IIDR ||
+	    gic_distributor_size() - 1 - access.offset < GIC_ID_REGISTERS_SIZE)
+		return mmio_read32(gic.distributor + access.offset);
+	return 0;
+}
+
+static bool within(struct access access, u64 start, u64 end)
+{
+	return access.offset - start < end - start;
+}
+
+u64 vgic_distributor_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+{
+	bool bytes = access.size == sizeof(u8) || access.size == sizeof(u32);
+	u64 offset = access.offset;
+
+	if (is_bit_register(access))
+		return bit_register_access(self, bank_at(self, offset % BIT_REGISTER_SIZE / 4),
+					   access, value);
+	if (within(access, GICD_IPRIORITYR, GICD_ITARGETSR))
+		return priority_access(self, bank_at(self, (offset - GICD_IPRIORITYR) / BANK_SIZE),
+				       access, value);
+	if (within(access, GICD_ICFGR, GICD_ICFGR_END))
+		return configuration_access(
+			self, bank_at(self, (offset - GICD_ICFGR) / sizeof(u64)), access, value);
+	if (!gic.v2 && within(access, GICD_IROUTER, GICD_IROUTER_END))
+		return router_access(self, access, value);
+	if (gic.v2 && bytes && within(access, GICD_ITARGETSR, GICD_ICFGR))
+		return targets_access(self, access, value);
+	if (gic.v2 && bytes && within(access, GICD_CPENDSGIR, GICD_SPENDSGIR_END))
+		return sgi_pending_access(self, access, value);
+	return access.size == sizeof(u32) ? word_access(self, access, value) : 0;
+}

@@ -1,0 +1,307 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <irq/gic.h>
+#include <processor/features.h>
+
+#define GICV2_APR_COUNT 4
+
+static unsigned int implemented_lists(void)
+{
+	u64 type = gic_read(virtual_control, GICH_VTR, ich_vtr_el2);
+
+	return (type & (gic.v2 ? GICH_VTR_LISTREGS : ICH_VTR_LISTREGS)) + 1;
+}
+
+/* A register with so many bits of priority has 32 << (bits - 5) levels, 32 to a register. */
+static unsigned int apr_count(unsigned int bits)
+{
+	return BIT(min(max(bits, 5), 7) - 5);
+}
+
+static unsigned int virtual_preemption_bits(void)
+{
+	return field(read_sysreg(ich_vtr_el2), ICH_VTR_PREBITS) + 1;
+}
+
+static unsigned int physical_priority_bits(void)
+{
+	return field(read_sysreg(icc_ctlr_el1), ICC_CTLR_PRIBITS) + 1;
+}
+
+/*
+ * With two Security states the distributor halves Non-secure priorities. The CPU
+ * interface hides that only if firmware takes FIQs, and then has one bit fewer.
+ */
+static bool pmr_is_halved(void)
+{
+	u64 saved = read_sysreg(icc_pmr_el1), lowest;
+
+	if (mmio_read32(gic.distributor + GICD_CTLR) & GICD_CTLR_DS)
+		return false;
+	write_sysreg(icc_pmr_el1, BIT(8 - physical_priority_bits()));
+	lowest = read_sysreg(icc_pmr_el1);
+	write_sysreg(icc_pmr_el1, saved);
+	return lowest != 0;
+}
+
+/* The bits of a private interrupt's priority that can be set: none if firmware owns it. */
+static u8 priority_bits_of(const struct gic_cpu *cpu, irq_t irq)
+{
+	u8 *address = cpu->frame + GICD_IPRIORITYR + irq;
+	u8 saved = mmio_read8(address), bits;
+
+	mmio_write8(address, PRIORITY_IDLE);
+	bits = mmio_read8(address);
+	mmio_write8(address, saved);
+	return bits;
+}
+
+static u8 top_bits(unsigned int count)
+{
+	return PRIORITY_IDLE << (8 - count);
+}
+
+/* The first CPU speaks for the machine. */
+static void probe_priorities(const struct gic_cpu *cpu)
+{
+	u64 type = gic_read(virtual_control, GICH_VTR, ich_vtr_el2);
+
+	gic.virtual_priority_mask = top_bits(field(type, ICH_VTR_PRIBITS) + 1);
+	gic.physical_priority_mask = priority_bits_of(cpu, gic.maintenance_irq);
+	gic.timer_usable = priority_bits_of(cpu, gic.timer_irq);
+	gic.halved_pmr = !gic.v2 && pmr_is_halved();
+}
+
+struct verdict gic_cpu_probe(struct gic_cpu *cpu, unsigned int index)
+{
+	if (gic.v2) {
+		/* Interface numbers need not follow CPU numbers; each CPU reads its own here. */
+		cpu->route = mmio_read8(gic.distributor + GICD_ITARGETSR);
+		cpu->route += !cpu->route;
+		cpu->sgi_target = to_field(cpu->route, GICD_SGIR_TARGETS);
+	} else if (!has_feature(id_aa64pfr0_el1, PFR0_GIC) ||
+		   !(read_sysreg(icc_sre_el2) & ICC_SRE_SRE)) {
+		return refuse(BULKHEAD_REFUSED_GIC_UNSUPPORTED, BULKHEAD_GIC_NO_SYSTEM_REGISTERS,
+			      index);
+	}
+	cpu->lists = BIT(min(implemented_lists(), MAX_LISTS)) - 1;
+	if (!gic.virtual_priority_mask)
+		probe_priorities(cpu);
+	return accept();
+}
+
+void gic_cpu_wake(const struct gic_cpu *cpu)
+{
+	u8 *waker = cpu->frame - GIC_FRAME_SIZE + GICR_WAKER;
+
+	if (gic.v2)
+		return;
+	write_sysreg(icc_sre_el2, ICC_SRE_SRE | ICC_SRE_NO_BYPASS | ICC_SRE_ENABLE);
+	/* The other system registers of the GIC exist only once that is in effect. */
+	isb();
+	/* With two Security states firmware has done both of these, and the writes are ignored. */
+	mmio_write32(waker, mmio_read32(waker) & ~GICR_WAKER_PROCESSOR_SLEEP);
+	while (mmio_read32(waker) & GICR_WAKER_CHILDREN_ASLEEP)
+		cpu_relax();
+	mmio_write32(cpu->frame + GICD_IGROUPR, UINT32_MAX);
+}
+
+static void clear_active_priorities(void)
+{
+	if (gic.v2) {
+		for (unsigned int i = 0; i < GICV2_APR_COUNT; i++) {
+			mmio_write32(gic.cpu_interface + GICC_APR + 4 * i, 0);
+			mmio_write32(gic.cpu_interface + GICC_NSAPR + 4 * i, 0);
+		}
+		return;
+	}
+	write_sysreg(icc_ap1r0_el1, 0);
+	if (apr_count(physical_priority_bits()) > 1)
+		write_sysreg(icc_ap1r1_el1, 0);
+	if (apr_count(physical_priority_bits()) > 2) {
+		write_sysreg(icc_ap1r2_el1, 0);
+		write_sysreg(icc_ap1r3_el1, 0);
+	}
+}
+
+static void set_interface(bool enabled, bool split_eoi, unsigned int pmr, unsigned int bpr)
+{
+	if (gic.v2) {
+		/* With the interface off, a bypass would connect the CPU to a legacy line. */
+		mmio_write32(gic.cpu_interface + GICC_PMR, pmr);
+		mmio_write32(gic.cpu_interface + GICC_BPR, bpr);
+		mmio_write32(gic.cpu_interface + GICC_ABPR, 0);
+		mmio_write32(gic.cpu_interface + GICC_CTLR,
+			     GICC_CTLR_BYPASS_DISABLES | (enabled ? GICC_CTLR_ENABLE : 0) |
+				     (split_eoi ? GICC_CTLR_EOIMODE : 0));
+	} else {
+		write_sysreg(icc_sre_el1, ICC_SRE_SRE | ICC_SRE_NO_BYPASS);
+		write_sysreg(icc_ctlr_el1, split_eoi ? ICC_CTLR_EOIMODE : 0);
+		/* ICC_BPR1_EL1 ignores writes while CBPR is set. */
+		isb();
+		write_sysreg(icc_pmr_el1, pmr);
+		write_sysreg(icc_bpr1_el1, bpr);
+		write_sysreg(icc_igrpen1_el1, enabled);
+		isb();
+	}
+	/* The rest of the GIC must know before an interrupt is expected, or not. */
+	dsb(sy);
+}
+
+static unsigned int to_pmr(unsigned int priority)
+{
+	return gic.halved_pmr ? 0x80 | priority >> 1 : priority;
+}
+
+void gic_cpu_take(void)
+{
+	clear_active_priorities();
+	set_interface(true, true, to_pmr(PRIORITY_STEP), 0);
+}
+
+void gic_cpu_hand_over(void)
+{
+	set_interface(false, false, 0, 0);
+	if (!gic.v2)
+		gic_set_virtual_control(ICH_HCR_TC | ICH_HCR_TALL0);
+}
+
+u64 gic_cpu_settings(void)
+{
+	u64 pmr = gic_read(cpu_interface, GICC_PMR, icc_pmr_el1);
+	u64 bpr = gic_read(cpu_interface, GICC_BPR, icc_bpr1_el1);
+	u64 control = gic_read(cpu_interface, GICC_CTLR, icc_ctlr_el1);
+
+	if (gic.v2)
+		return (to_field(pmr, ICH_VMCR_VPMR) & GICH_VMCR_VMPRIMASK) |
+		       to_field(bpr, ICH_VMCR_VBPR0) |
+		       (control & GICC_CTLR_ENABLE ? ICH_VMCR_VENG0 : 0) |
+		       (control & GICC_CTLR_EOIMODE ? ICH_VMCR_VEOIM : 0);
+	return to_field(pmr, ICH_VMCR_VPMR) | to_field(bpr, ICH_VMCR_VBPR1) | ICH_VMCR_VFIQEN |
+	       (read_sysreg(icc_igrpen1_el1) ? ICH_VMCR_VENG1 : 0) |
+	       (control & ICC_CTLR_EOIMODE ? ICH_VMCR_VEOIM : 0);
+}
+
+void gic_cpu_restore_settings(u64 vmcr)
+{
+	set_interface(vmcr & (gic.v2 ? ICH_VMCR_VENG0 : ICH_VMCR_VENG1), vmcr & ICH_VMCR_VEOIM,
+		      field(vmcr, ICH_VMCR_VPMR),
+		      field(vmcr, gic.v2 ? ICH_VMCR_VBPR0 : ICH_VMCR_VBPR1));
+}
+
+#define CLEAR_LIST(n)    \
+	if (count > (n)) \
+	write_sysreg(ich_lr##n##_el2, 0)
+
+static void reset_virtual_v3(unsigned int count)
+{
+	unsigned int aprs = apr_count(virtual_preemption_bits());
+
+	CLEAR_LIST(0);
+	CLEAR_LIST(1);
+	CLEAR_LIST(2);
+	CLEAR_LIST(3);
+	CLEAR_LIST(4);
+	CLEAR_LIST(5);
+	CLEAR_LIST(6);
+	CLEAR_LIST(7);
+	CLEAR_LIST(8);
+	CLEAR_LIST(9);
+	CLEAR_LIST(10);
+	CLEAR_LIST(11);
+	CLEAR_LIST(12);
+	CLEAR_LIST(13);
+	CLEAR_LIST(14);
+	CLEAR_LIST(15);
+	write_sysreg(ich_ap0r0_el2, 0);
+	write_sysreg(ich_ap1r0_el2, 0);
+	if (aprs > 1) {
+		write_sysreg(ich_ap0r1_el2, 0);
+		write_sysreg(ich_ap1r1_el2, 0);
+	}
+	if (aprs > 2) {
+		write_sysreg(ich_ap0r2_el2, 0);
+		write_sysreg(ich_ap0r3_el2, 0);
+		write_sysreg(ich_ap1r2_el2, 0);
+		write_sysreg(ich_ap1r3_el2, 0);
+	}
+}
+
+void gic_cpu_reset_virtual(void)
+{
+	unsigned int count = implemented_lists();
+
+	gic_set_virtual_control(0);
+	gic_set_virtual_settings(gic.v2 ? 0 : ICH_VMCR_VFIQEN);
+	if (gic.v2) {
+		for (unsigned int list = 0; list < count; list++)
+			gic_list_write_encoded(list, 0);
+		mmio_write32(gic.virtual_control + GICH_APR, 0);
+	} else {
+		reset_virtual_v3(count);
+	}
+	/* The empty-register status must follow. */
+	isb();
+}
+
+void gic_cpu_mask(unsigned int priority)
+{
+	gic_write(cpu_interface, GICC_PMR, icc_pmr_el1, to_pmr(priority));
+	/* A GIC that filters by the mask upstream (ICC_CTLR_EL1.PMHE) must learn of it. */
+	dsb(sy);
+}
+
+unsigned int gic_cpu_running_priority(void)
+{
+	unsigned int priority = gic_read(cpu_interface, GICC_RPR, icc_rpr_el1);
+
+	return (u8)(gic.halved_pmr ? priority << 1 : priority);
+}
+
+unsigned int gic_cpu_virtual_running_priority(void)
+{
+	unsigned int bits = virtual_preemption_bits();
+	u32 active[4] = { read_sysreg(ich_ap1r0_el2) };
+
+	if (apr_count(bits) > 1)
+		active[1] = read_sysreg(ich_ap1r1_el2);
+	if (apr_count(bits) > 2) {
+		active[2] = read_sysreg(ich_ap1r2_el2);
+		active[3] = read_sysreg(ich_ap1r3_el2);
+	}
+	for (unsigned int i = 0; i < ARRAY_SIZE(active); i++)
+		if (active[i])
+			return (32 * i + lowest_bit(active[i])) << (8 - bits);
+	return PRIORITY_IDLE;
+}
+
+bool gic_cpu_can_wake(void)
+{
+	return gic_read(cpu_interface, GICC_CTLR, icc_igrpen1_el1) & GICC_CTLR_ENABLE &&
+	       gic_read(cpu_interface, GICC_PMR, icc_pmr_el1) > to_pmr(0) &&
+	       gic_read(cpu_interface, GICC_RPR, icc_rpr_el1) > to_pmr(0);
+}
+
+unsigned int gic_cpu_take_sgi(const struct gic_cpu *cpu, irq_t sgi)
+{
+	unsigned int sources;
+
+	if (gic.v2) {
+		sources = mmio_read8(cpu->frame + GICD_CPENDSGIR + sgi);
+		mmio_write8(cpu->frame + GICD_CPENDSGIR + sgi, sources);
+	} else {
+		sources = mmio_read32(cpu->frame + GICD_ISPENDR) >> sgi & 1;
+		mmio_write32(cpu->frame + GICD_ICPENDR, sources << sgi);
+	}
+	/* A write may be acknowledged early. It must have arrived before its reason is looked for. */
+	(void)mmio_read32(cpu->frame + GICD_ISPENDR);
+	dsb(sy);
+	return sources;
+}
+
+void gic_cpu_pend_sgi(const struct gic_cpu *cpu, irq_t sgi, unsigned int sources)
+{
+	if (gic.v2)
+		mmio_write8(cpu->frame + GICD_SPENDSGIR + sgi, sources);
+	else
+		mmio_write32(cpu->frame + GICD_ISPENDR, sources << sgi);
+}

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Moves the root's interrupts between the physical GIC and its virtual one. All
+ * its CPUs are here together, with nothing active, and none sends an SGI meanwhile.
+ */
+#include <irq/vgic.h>
+
+void vgic_add_root_cpu(struct vgic *root, struct vgic_cpu *cpu, u64 mpidr)
+{
+	/* The kernel has learnt GICv2's interface numbers, so the root keeps them. */
+	vgic_add_cpu(root, cpu, gic.v2 ? lowest_bit(cpu->gic.route) : cpu->index, mpidr);
+}
+
+static void read_settings(struct irq_bank *bank)
+{
+	u8 *word = bank->frame + 4 * bank->index;
+	u64 fields = mmio_read32(bank->frame + GICD_ICFGR + 8 * bank->index) |
+		     (u64)mmio_read32(bank->frame + GICD_ICFGR + 8 * bank->index + 4) << 32;
+
+	bank->enabled = mmio_read32(word + GICD_ISENABLER) & bank->owned;
+	for (unsigned int bit = 0; bit < BANK_SIZE && bank_irq(bank, bit) < gic.irq_count; bit++) {
+		bank->priority[bit] =
+			mmio_read8(bank->frame + GICD_IPRIORITYR + bank_irq(bank, bit));
+		bank->edge |= fields >> 2 * bit & GICD_ICFGR_EDGE ? BIT(bit) : 0;
+	}
+}
+
+/* An SPI that firmware owns, or that does not exist, has no priority that can be set. */
+static bool is_available(irq_t irq)
+{
+	u8 *address = gic.distributor + GICD_IPRIORITYR + irq;
+	u8 priority = mmio_read8(address);
+
+	if (priority)
+		return true;
+	mmio_write8(address, PRIORITY_STEP);
+	priority = mmio_read8(address);
+	mmio_write8(address, 0);
+	return priority;
+}
+
+static u8 read_target(struct vgic_cpu *self, irq_t irq)
+{
+	const struct vgic_cpu *target;
+
+	if (gic.v2)
+		return gic_route(irq) & self->vgic->members ?: spi_target_for(self);
+	target = cluster_find(self->vgic, gic_route(irq));
+	return spi_target_for(target ?: self);
+}
+
+static void adopt_spis(struct vgic_cpu *self)
+{
+	struct vgic *root = self->vgic;
+
+	root->control = mmio_read32(gic.distributor + GICD_CTLR) &
+			(GICD_CTLR_ENABLE_GRP0 | GICD_CTLR_ENABLE_GRP1);
+	root->enabled = true;
+	for (irq_t irq = BANK_SIZE; irq < gic.irq_count; irq++) {
+		root->banks[irq / BANK_SIZE].owned |= is_available(irq) ? irq_bit(irq) : 0;
+		root->targets[irq] = read_target(self, irq);
+	}
+	for (unsigned int index = 1; index * BANK_SIZE < gic.irq_count; index++) {
+		struct irq_bank *bank = &root->banks[index];
+
+		bank->hard = bank->owned;
+		read_settings(bank);
+		bank_install(root, bank, bank->owned);
+	}
+}
+
+void vgic_join(struct vgic_cpu *self)
+{
+	struct vgic *root = self->vgic;
+	u64 settings = gic_cpu_settings();
+
+	lock(&root->lock);
+	if (!root->enabled)
+		adopt_spis(self);
+	vgic_unlock(root);
+
+	read_settings(&self->bank);
+	for (irq_t sgi = 0; sgi < SGI_COUNT; sgi++)
+		atomic_set_bits(&self->inbox.words[sgi / 8],
+				sgi_set_bits(sgi, gic_cpu_take_sgi(&self->gic, sgi)));
+	gic_cpu_reset_virtual();
+	gic_set_virtual_settings(settings);
+	gic_cpu_take();
+	presence_install(self);
+}
+
+static void write_priorities(const struct irq_bank *bank, u32 bits)
+{
+	for_each_bit(bit, bits)
+		mmio_write8(bank->frame + GICD_IPRIORITYR + bank_irq(bank, bit),
+			    bank->priority[bit]);
+}
+
+void vgic_leave(struct vgic_cpu *self, u64 lpis[MAX_LISTS], bool last)
+{
+	struct irq_bank *bank = &self->bank;
+	u64 settings = gic_virtual_settings();
+	unsigned int count = held_release(self, lpis);
+
+	for (unsigned int i = 0; i < count; i++)
+		lpis[i] = field(lpis[i], LR_VINTID);
+	atomic_write(&self->running, false);
+	gic_cpu_reset_virtual();
+	bank_quieten(bank, irq_bit(gic.maintenance_irq));
+	gic_cpu_take_sgi(&self->gic, KICK_SGI);
+
+	bank->hard = bank->owned;
+	write_priorities(bank, UINT32_MAX);
+	bank_forward(self->vgic, bank, bank->owned);
+	for (irq_t sgi = 0; sgi < SGI_COUNT; sgi++)
+		gic_cpu_pend_sgi(&self->gic, sgi, read_once(&self->inbox.sources[sgi]));
+	for (unsigned int index = 1; last && index < BANK_COUNT; index++)
+		write_priorities(&self->vgic->banks[index], self->vgic->banks[index].hard);
+	gic_cpu_restore_settings(settings);
+}

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <irq/registers.h>
+
+#define IRQS_PER_ICFGR 16
+
+static void announce(struct vgic_cpu *self, const struct irq_bank *bank, u32 bits)
+{
+	if (bits & bank->soft && source_announce(self, bank, bits))
+		held_review(self);
+}
+
+/* GICv2 has other registers for the pending state of SGIs, and no way to disable them. */
+static u32 writable(const struct irq_bank *bank, u32 bits)
+{
+	return bits & bank->owned & (gic.v2 && bank->cpu ? ~SGI_BITS : UINT32_MAX);
+}
+
+/* A guest has one group: Group 1 on GICv3, and on GICv2 the one that raises IRQs. */
+static u64 read_group(struct vgic_cpu *self, struct irq_bank *bank)
+{
+	return gic.v2 ? 0 : bank->owned;
+}
+
+static u64 write_group(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	return 0;
+}
+
+static u64 read_enabled(struct vgic_cpu *self, struct irq_bank *bank)
+{
+	return read_once(&bank->enabled);
+}
+
+static u64 enable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	struct vgic *vgic = self->vgic;
+
+	lock(&vgic->lock);
+	bits &= bank->owned;
+	write_once(&bank->enabled, bank->enabled | bits);
+	if (vgic->enabled || bank->cpu)
+		bank_write(bank, GICD_ISENABLER, bits);
+	vgic_unlock(vgic);
+	announce(self, bank, bits);
+	return 0;
+}
+
+static u64 disable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	struct vgic *vgic = self->vgic;
+
+	lock(&vgic->lock);
+	bits = writable(bank, bits) & bank->enabled;
+	write_once(&bank->enabled, bank->enabled & ~bits);
+	bank_write(bank, GICD_ICENABLER, bits);
+	if (bits & bank->hard)
+		gic_wait_for_disable(bank->frame);
+	vgic_unlock(vgic);
+	visit(self, HELD_RETURN, bank, bits);
+	return 0;
+}
+
+static u64 read_pending(struct vgic_cpu *self, struct irq_bank *bank)
+{
+	u32 bits = visit(self, HELD_LOOK, bank, UINT32_MAX).pending | bank_read(bank, GICD_ISPENDR);
+
+	if (!bank->soft)
+		return bits;
+	return bits | (bank->cpu ? sgi_set_ids(&bank->cpu->inbox) : source_soft_pending(bank));
+}
+
+static u64 set_pending(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	bits = writable(bank, bits);
+	if (bits & ~read_once(&bank->by_software))
+		atomic_set_bits(&bank->by_software, bits);
+	bits &= ~visit(self, HELD_LOOK, bank, bits).pending;
+	source_pend(bank, bits);
+	if (!bank->cpu)
+		announce(self, bank, bits);
+	else
+		for_each_bit(sgi, bits & bank->soft)
+			sgi_post(bank->cpu, sgi, 1);
+	return 0;
+}
+
+static u64 clear_pending(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	bits = writable(bank, bits);
+	bank_write(bank, GICD_ICPENDR, bits);
+	if (bits & read_once(&bank->by_software))
+		atomic_clear_bits(&bank->by_software, bits);
+	if (bits & bank->soft)
+		atomic_clear_bits(&bank->latched, bits);
+	for_each_bit(sgi, bank->cpu ? bits & bank->soft : 0)
+		atomic_clear_bits(&bank->cpu->inbox.words[sgi / 8], sgi_set_bits(sgi, UINT8_MAX));
+	visit(self, HELD_DISCARD, bank, bits);
+	return 0;
+}
+
+/* In a virtual cell, an interrupt is active at its source as soon as EL2 has taken it. */
+static u64 read_active(struct vgic_cpu *self, struct irq_bank *bank)
+{
+	if (self->vgic->direct)
+		return bank_read(bank, GICD_ISACTIVER);
+	return visit(self, HELD_LOOK, bank, UINT32_MAX).active;
+}
+
+static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	struct held held;
+
+	bits &= bank->owned;
+	held = visit(self, HELD_KEEP_ACTIVE, bank, bits);
+	bits &= ~held.active & ~(held.pending & (bank->cpu ? bank->hard : UINT32_MAX));
+	bank_write(bank, GICD_ISACTIVER, bits);
+	if (!bank->cpu)
+		atomic_set_bits(&bank->taken, bits & bank->soft);
+	if (!self->vgic->direct)
+		visit_cpu(self, bank->cpu ?: self, (struct held_call){ HELD_ACTIVATE, bank, bits });
+	return 0;
+}
+
+static u64 clear_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+{
+	if (self->vgic->direct)
+		bank_write(bank, GICD_ICACTIVER, bits);
+	else
+		visit(self, HELD_DEACTIVATE, bank, bits);
+	return 0;
+}
+
+const struct bit_register bit_registers[] = {
+	[GICD_IGROUPR / BIT_REGISTER_SIZE] = { read_group, write_group },
+	[GICD_ISENABLER / BIT_REGISTER_SIZE] = { read_enabled, enable },
+	[GICD_ICENABLER / BIT_REGISTER_SIZE] = { read_enabled, disable },
+	[GICD_ISPENDR / BIT_REGISTER_SIZE] = { read_pending, set_pending },
+	[GICD_ICPENDR / BIT_REGISTER_SIZE] = { read_pending, clear_pending },
+	[GICD_ISACTIVER / BIT_REGISTER_SIZE] = { read_active, set_active },
+	[GICD_ICACTIVER / BIT_REGISTER_SIZE] = { read_active, clear_active },
+};
+
+static OUT_OF_LINE u64 write_priorities(struct vgic_cpu *self, struct irq_bank *bank,
+					unsigned int first, u32 bits, u64 value)
+{
+	struct vgic *vgic = self->vgic;
+	u32 changed = 0;
+
+	lock(&vgic->lock);
+	for_each_bit(bit, bits & bank->owned) {
+		u8 priority = value >> 8 * (bit - first) & vgic->priority_mask;
+
+		if (priority != bank->priority[bit]) {
+			bank_set_priority(vgic, bank, bit, priority);
+			changed |= BIT(bit);
+		}
+	}
+	vgic_unlock(vgic);
+	if (changed)
+		visit(self, HELD_LOOK, bank, changed);
+	return 0;
+}
+
+u64 priority_access(struct vgic_cpu *self, struct irq_bank *bank, struct access access, u64 value)
+{
+	unsigned int first = access.offset % BANK_SIZE;
+	u32 bits = (BIT(access.size) - 1) << first;
+
+	if (access.size != sizeof(u8) && access.size != sizeof(u32))
+		return 0;
+	if (access.write)
+		return write_priorities(self, bank, first, bits, value);
+	value = 0;
+	for_each_bit(bit, bits & bank->owned)
+		value |= (u64)bank->priority[bit] << 8 * (bit - first);
+	return value;
+}
+
+/* Between a bit for each interrupt, and GICD_ICFGR's two of which the upper means "edge". */
+static u32 spread_edges(u32 bits)
+{
+	bits = (bits | bits << 8) & 0x00ff00ff;
+	bits = (bits | bits << 4) & 0x0f0f0f0f;
+	bits = (bits | bits << 2) & 0x33333333;
+	return ((bits | bits << 1) & 0x55555555) << 1;
+}
+
+static u32 gather_edges(u32 fields)
+{
+	u32 bits = fields >> 1 & 0x55555555;
+
+	bits = (bits | bits >> 1) & 0x33333333;
+	bits = (bits | bits >> 2) & 0x0f0f0f0f;
+	bits = (bits | bits >> 4) & 0x00ff00ff;
+	return (u16)(bits | bits >> 8);
+}
+
+u64 configuration_access(struct vgic_cpu *self, struct irq_bank *bank, struct access access,
+			 u64 value)
+{
+	unsigned int first = access.offset & sizeof(u32) ? IRQS_PER_ICFGR : 0;
+	u32 changed;
+
+	if (access.size != sizeof(u32))
+		return 0;
+	if (!access.write)
+		return spread_edges((u16)((bank->edge & bank->owned) >> first));
+	/* SGIs are always edge-triggered. */
+	if (bank->cpu && !first)
+		return 0;
+	lock(&self->vgic->lock);
+	changed = (gather_edges(value) << first ^ bank->edge) & bank->owned &
+		  (u32)UINT16_MAX << first;
+	if (changed)
+		write_once(&bank->edge, gic_configure(bank->frame, bank->index,
+						      changed & bank->hard, bank->edge ^ changed));
+	vgic_unlock(self->vgic);
+	return 0;
+}

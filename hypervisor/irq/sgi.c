@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Sending SGIs, which reach the sender's own cell and no other. */
+#include <irq/vgic.h>
+
+/* The slot for a cluster, or the free one where it would go. Half of them are always free. */
+static inline struct cluster *cluster_slot(struct vgic *vgic, u64 target)
+{
+	u64 key = (target & ICC_SGIR_CLUSTER) + 1;
+	u64 slot = field(target, ICC_SGIR_AFF1) + 8 * field(target, ICC_SGIR_AFF2);
+
+	for (;; slot++) {
+		struct cluster *cluster = &vgic->clusters[slot % CLUSTER_SLOTS];
+		u64 found = read_once(&cluster->key);
+
+		if (likely(found == key) || !found)
+			return cluster;
+	}
+}
+
+void cluster_set(struct vgic *vgic, const struct vgic_cpu *cpu, bool present)
+{
+	u64 target = gic_sgi_target(cpu->affinity), bit = target & ICC_SGIR_TARGETS;
+	struct cluster *cluster = cluster_slot(vgic, target);
+
+	cluster->indexes[lowest_bit(bit)] = cpu->index;
+	atomic_write(&cluster->key, (target & ICC_SGIR_CLUSTER) + 1);
+	atomic_write(&cluster->present, present ? cluster->present | bit : cluster->present & ~bit);
+}
+
+struct vgic_cpu *cluster_find(struct vgic *vgic, u64 affinity)
+{
+	u64 target = gic_sgi_target(affinity);
+	const struct cluster *cluster = cluster_slot(vgic, target);
+
+	if (!(atomic_read(&cluster->present) & target))
+		return NULL;
+	return vgic_cpus[cluster->indexes[lowest_bit(target)]];
+}
+
+static ALWAYS_INLINE void post(struct vgic_cpu *target, irq_t sgi, unsigned int sources)
+{
+	atomic_set_bits(&target->inbox.words[sgi / 8], sgi_set_bits(sgi, sources));
+	/* The post must be visible before the kick arrives. */
+	dsb(ishst);
+	gic_send_sgi(&target->gic, KICK_SGI);
+}
+
+void sgi_post(struct vgic_cpu *target, irq_t sgi, unsigned int sources)
+{
+	post(target, sgi, sources);
+}
+
+/* A direct guest has ordered its own data before the write that trapped. */
+static ALWAYS_INLINE void send(const struct vgic *vgic, struct vgic_cpu *target, irq_t sgi,
+			       unsigned int source)
+{
+	if (vgic->direct)
+		gic_send_sgi(&target->gic, sgi);
+	else
+		post(target, sgi, 1U << source);
+}
+
+static ALWAYS_INLINE void send_to_numbers(struct vgic *vgic, u64 numbers, irq_t sgi,
+					  unsigned int source)
+{
+	for_each_bit(number, numbers) {
+		struct vgic_cpu *target = read_once(&vgic->cpus[number]);
+
+		if (target)
+			send(vgic, target, sgi, source);
+	}
+}
+
+void vgic_send_sgi(struct vgic_cpu *self, u64 value)
+{
+	struct vgic *vgic = self->vgic;
+	irq_t sgi = field(value, ICC_SGIR_INTID);
+	const struct cluster *cluster;
+
+	if (unlikely(value & ICC_SGIR_IRM)) {
+		send_to_numbers(vgic, read_once(&vgic->members) & ~BIT(self->number), sgi, 0);
+		return;
+	}
+	cluster = cluster_slot(vgic, value);
+	for_each_bit(bit, value & atomic_read(&cluster->present))
+		send(vgic, vgic_cpus[cluster->indexes[bit]], sgi, 0);
+}
+
+u64 vgic_sgir_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+{
+	u64 targets = field(value, GICD_SGIR_TARGETS);
+
+	if (unlikely(!access.write || access.size != sizeof(u32)))
+		return 0;
+	if (unlikely(value & GICD_SGIR_FILTER)) {
+		u64 filter = field(value, GICD_SGIR_FILTER), own = BIT(self->number);
+
+		targets = filter == SGIR_TO_OTHERS ? (u8)~own : filter == SGIR_TO_SELF ? own : 0;
+	}
+	send_to_numbers(self->vgic, targets, field(value, GICD_SGIR_INTID), self->number);
+	return 0;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* One aligned load or store, on its way to an emulated device. */
+#ifndef LIB_ACCESS_H
+#define LIB_ACCESS_H
+
+#include <lib/base.h>
+
+struct access {
+	u64 offset; /* into the device */
+	u32 size; /* in bytes */
+	bool write;
+};
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Ticket locks: a waiter is overtaken by nobody, so every wait is bounded. */
+#ifndef LIB_LOCK_H
+#define LIB_LOCK_H
+
+#include <lib/base.h>
+
+struct lock {
+	u32 next;
+	u32 serving;
+};
+
+static inline void lock(struct lock *lock)
+{
+	u32 ticket = __atomic_fetch_add(&lock->next, 1, __ATOMIC_RELAXED);
+
+	while (__atomic_load_n(&lock->serving, __ATOMIC_ACQUIRE) != ticket)
+		cpu_relax();
+}
+
+static inline bool try_lock(struct lock *lock)
+{
+	u32 ticket = atomic_read(&lock->serving);
+
+	return __atomic_compare_exchange_n(&lock->next, &ticket, ticket + 1, false,
+					   __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+}
+
+static inline void unlock(struct lock *lock)
+{
+	atomic_write(&lock->serving, lock->serving + 1);
+}
+
+#endif

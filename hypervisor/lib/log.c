@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <lib/lock.h>
+#include <lib/log.h>
+#include <stdarg.h>
+
+/* A UART that is never ready, say with its clock off, must not hang the machine. */
+#define UART_POLLS 100000
+#define PANIC_POLLS 10000000
+
+static u8 text[4 * PAGE_SIZE];
+struct transcript log_transcript = { .text = text, .size = sizeof(text) };
+
+static struct lock log_lock;
+static const struct bulkhead_debug_uart_record *uart;
+static u8 *uart_page;
+
+void log_to_uart(const struct bulkhead_debug_uart_record *record, u8 *page)
+{
+	uart = record;
+	uart_page = page;
+}
+
+static bool uart_ready(void)
+{
+	const u8 *status = uart_page + (uart->status & PAGE_OFFSET);
+	u32 value = uart->width == 1 ? mmio_read8(status) : mmio_read32(status);
+
+	return (value & uart->mask) == uart->ready;
+}
+
+static void uart_put(u8 byte)
+{
+	u8 *data = uart_page + (uart->data & PAGE_OFFSET);
+
+	for (int polls = 0; polls < UART_POLLS && !uart_ready(); polls++)
+		cpu_relax();
+	if (uart->width == 1)
+		mmio_write8(data, byte);
+	else
+		mmio_write32(data, byte);
+}
+
+static void put_text(const char *string)
+{
+	for (; *string; string++) {
+		transcript_put(&log_transcript, *string);
+		if (uart && *string == '\n')
+			uart_put('\r');
+		if (uart)
+			uart_put(*string);
+	}
+}
+
+static void put_number(u64 number, unsigned int base)
+{
+	char digits[sizeof("18446744073709551615")];
+	char *first = digits + sizeof(digits) - 1;
+
+	*first = '\0';
+	do {
+		*--first = "0123456789abcdef"[number % base];
+		number /= base;
+	} while (number);
+	put_text(base == 16 ? "0x" : "");
+	put_text(first);
+}
+
+static void put_line(const char *prefix, const char *format, va_list arguments)
+{
+	put_text(prefix);
+	for (; *format; format++) {
+		if (*format != '%') {
+			put_text((char[]){ *format, '\0' });
+			continue;
+		}
+		format += format[1] == '#' ? 2 : 1;
+		if (*format == 's')
+			put_text(va_arg(arguments, const char *));
+		else if (*format == 'u')
+			put_number(va_arg(arguments, unsigned int), 10);
+		else
+			put_number(va_arg(arguments, u64), *++format == 'x' ? 16 : 10);
+	}
+	put_text("\n");
+}
+
+void log_line(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	lock(&log_lock);
+	put_line("bulkhead: ", format, arguments);
+	unlock(&log_lock);
+	va_end(arguments);
+}
+
+void panic(const char *format, ...)
+{
+	va_list arguments;
+
+	for (int polls = 0; polls < PANIC_POLLS && !try_lock(&log_lock); polls++)
+		cpu_relax();
+	va_start(arguments, format);
+	put_line("bulkhead: PANIC: ", format, arguments);
+	va_end(arguments);
+	unlock(&log_lock);
+	for (;;)
+		wfi();
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The outcome of a request: accepted, with results, or refused, with the cause. */
+#ifndef LIB_VERDICT_H
+#define LIB_VERDICT_H
+
+#include <bulkhead/refusal.h>
+#include <lib/base.h>
+
+struct verdict {
+	u32 refusal;
+	u32 owner;
+	u64 value;
+	u64 detail;
+};
+
+static inline struct verdict clash(enum bulkhead_refusal_code code, u64 value, u64 detail,
+				   unsigned int owner)
+{
+	return (struct verdict){ code, owner, value, detail };
+}
+
+static inline struct verdict refuse(enum bulkhead_refusal_code code, u64 value, u64 detail)
+{
+	return clash(code, value, detail, BULKHEAD_OWNER_NONE);
+}
+
+static inline struct verdict answer(u64 value, u64 detail)
+{
+	return refuse(BULKHEAD_ACCEPTED, value, detail);
+}
+
+static inline struct verdict accept(void)
+{
+	return answer(0, 0);
+}
+
+/* Passes a refusal on to the caller. */
+#define TRY(check)                                 \
+	do {                                       \
+		struct verdict verdict_ = (check); \
+		if (verdict_.refusal)              \
+			return verdict_;           \
+	} while (0)
+
+#endif

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <arch/routines.h>
+#include <bulkhead/descriptor.h>
+#include <memory/el2.h>
+#include <memory/tables.h>
+
+/* All of it lies above any physical address that the image's first page can have. */
+#define DONATION_AREA 0xfffe00000000UL
+#define DONATION_SLOT (2 * (u64)BULKHEAD_MAX_TABLES_SIZE)
+#define WINDOW_AREA 0xffff00000000UL
+#define DEVICE_AREA 0xffff40000000UL
+#define DEVICE_AREA_END 0xffff80000000UL
+
+#define PTE_ATTRINDX_DEVICE BIT(2)
+
+static u64 own_pages[POOL_WORDS(BULKHEAD_MAX_HYPERVISOR_SIZE)];
+static struct tables own_tables;
+static u64 next_device = DEVICE_AREA;
+
+/* Some cores need a broadcast invalidation repeated (Cortex-A76 erratum 1286807). */
+static void invalidate_all(const struct tables *tables)
+{
+	/* Walkers must see the cleared entries before the TLBI discards the old ones. */
+	dsb(ishst);
+	for (int round = 0; round < 2; round++) {
+		tlbi(alle2is);
+		dsb(ish);
+	}
+	isb();
+}
+
+void el2_init(void)
+{
+	pool_init(&own_pool, (u8 *)image.link_address, range(image.physical, image.size), own_pages,
+		  image.used);
+	own_tables = (struct tables){
+		.top = pool_pointer(&own_pool, image.root_table),
+		.block_level = LAST_LEVEL,
+		.pool = &own_pool,
+		.invalidate = invalidate_all,
+	};
+}
+
+size_t el2_map_cost(u64 size)
+{
+	return size / LEVEL_SIZE(LAST_LEVEL - 1) + 1 + LAST_LEVEL;
+}
+
+u8 *el2_map_device(struct range registers)
+{
+	struct range pages = range_pages(registers);
+	u64 address = next_device;
+
+	if (own_pool.free < el2_map_cost(pages.size) || pages.size > DEVICE_AREA_END - address)
+		return NULL;
+	tables_map(&own_tables, range(address, pages.size), pages.base,
+		   BULKHEAD_PTE_DATA | PTE_ATTRINDX_DEVICE);
+	next_device += pages.size;
+	return (u8 *)address + (registers.base & PAGE_OFFSET);
+}
+
+u8 *el2_map_donation(unsigned int cell, struct range memory)
+{
+	u64 address = DONATION_AREA + cell * DONATION_SLOT;
+
+	tables_map(&own_tables, range(address, memory.size), memory.base, BULKHEAD_PTE_DATA);
+	return (u8 *)address;
+}
+
+void el2_unmap_donation(unsigned int cell, u64 size)
+{
+	u64 address = DONATION_AREA + cell * DONATION_SLOT;
+
+	tables_unmap(&own_tables, range(address, size));
+	for (u64 done = 0; done < size; done += LEVEL_SIZE(LAST_LEVEL - 1))
+		tables_prune(&own_tables, address + done);
+}
+
+void el2_guard_page(const void *page)
+{
+	tables_unmap(&own_tables, range((uintptr_t)page, PAGE_SIZE));
+}
+
+void window_init(struct window windows[2], unsigned int cpu)
+{
+	for (u64 i = 0; i < 2; i++) {
+		u64 address = WINDOW_AREA + (2UL * cpu + i) * WINDOW_SIZE;
+
+		windows[i].base = (u8 *)address;
+		windows[i].entries = tables_page_entry(&own_tables, address);
+	}
+}
+
+void *window_open(struct window *window, struct range memory)
+{
+	struct range pages = range_pages(memory);
+
+	window->pages = PAGES(pages.size);
+	for (size_t i = 0; i < window->pages; i++)
+		write_once(&window->entries[i], (pages.base + i * PAGE_SIZE) | BULKHEAD_PTE_DATA);
+	/* The walker must see the entries before the first access through them. */
+	dsb(ishst);
+	isb();
+	return window->base + (memory.base & PAGE_OFFSET);
+}
+
+/* By address, so that the other CPUs keep the translations of their interrupt paths. */
+void window_close(struct window *window)
+{
+	u64 first = (uintptr_t)window->base >> PAGE_SHIFT;
+
+	for (size_t i = 0; i < window->pages; i++)
+		write_once(&window->entries[i], 0);
+	/* The accesses through the window and the cleared entries both come before the TLBI. */
+	dsb(ish);
+	for (size_t i = 0; i < window->pages; i++)
+		tlbi_page(vale2is, first + i);
+	dsb(ish);
+	/* Once more, as in invalidate_all(). */
+	tlbi_page(vale2is, first);
+	dsb(ish);
+	isb();
+	window->pages = 0;
+}

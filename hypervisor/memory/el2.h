@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * EL2's own address space. Besides its own memory it holds the devices that it
+ * drives, what each cell has donated, and two windows for each CPU, through
+ * which alone it reaches a guest's memory.
+ */
+#ifndef MEMORY_EL2_H
+#define MEMORY_EL2_H
+
+#include <memory/pool.h>
+
+#define WINDOW_SIZE (32 * PAGE_SIZE)
+
+struct window {
+	u8 *base;
+	u64 *entries;
+	size_t pages; /* open now */
+};
+
+/* Takes over the tables that the loader made, and sets up `own_pool`. */
+void el2_init(void);
+
+/* How many of the hypervisor's pages the tables for one more mapping can cost. */
+size_t el2_map_cost(u64 size);
+
+/* Consecutive calls give consecutive addresses. Returns NULL when memory has run out. */
+u8 *el2_map_device(struct range registers);
+
+u8 *el2_map_donation(unsigned int cell, struct range memory);
+void el2_unmap_donation(unsigned int cell, u64 size);
+
+/* Makes a page of the hypervisor's own inaccessible, for good. */
+void el2_guard_page(const void *page);
+
+void window_init(struct window windows[2], unsigned int cpu);
+/* The range touches at most WINDOW_SIZE of pages. Returns the address of its first byte. */
+void *window_open(struct window *window, struct range memory);
+void window_close(struct window *window);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Cache maintenance by address. */
+#ifndef PROCESSOR_CACHE_H
+#define PROCESSOR_CACHE_H
+
+#include <lib/base.h>
+
+/* Takes note of a line size. Maintenance steps by the least of any CPU. */
+void cache_note_line(u64 bytes);
+void cache_note_this_cpu(void);
+
+/* Cleans and invalidates to the point of coherency, and waits until that is done. */
+void cache_flush(const void *start, size_t size);
+
+/* Zeroes whole pages, for observers with their caches off too. */
+void cache_zero(void *start, size_t size);
+
+#endif

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <arch/routines.h>
+#include <processor/context.h>
+#include <processor/features.h>
+
+#define VECTOR_CURRENT_SP0 0x000
+#define VECTOR_CURRENT_SPX 0x200
+#define VECTOR_LOWER_AARCH64 0x400
+#define VECTOR_LOWER_AARCH32 0x600
+
+static void reset_system(void)
+{
+	write_sysreg(sctlr_el1, SCTLR_EL1_RES1 | SCTLR_NTWI | SCTLR_NTWE);
+	write_sysreg(afsr0_el1, 0);
+	write_sysreg(afsr1_el1, 0);
+	write_sysreg(amair_el1, 0);
+	write_sysreg(contextidr_el1, 0);
+	write_sysreg(cpacr_el1, 0);
+	write_sysreg(csselr_el1, 0);
+	write_sysreg(elr_el1, 0);
+	write_sysreg(esr_el1, 0);
+	write_sysreg(far_el1, 0);
+	write_sysreg(mair_el1, 0);
+	write_sysreg(par_el1, 0);
+	write_sysreg(sp_el0, 0);
+	write_sysreg(sp_el1, 0);
+	write_sysreg(spsr_el1, 0);
+	write_sysreg(tcr_el1, 0);
+	write_sysreg(tpidr_el0, 0);
+	write_sysreg(tpidr_el1, 0);
+	write_sysreg(tpidrro_el0, 0);
+	write_sysreg(ttbr0_el1, 0);
+	write_sysreg(ttbr1_el1, 0);
+	write_sysreg(vbar_el1, 0);
+	if (has_feature(id_aa64pfr0_el1, PFR0_RAS))
+		write_sysreg(VDISR_EL2, 0);
+}
+
+static void reset_timers(void)
+{
+	write_sysreg(cntkctl_el1, 0);
+	write_sysreg(cntp_ctl_el0, 0);
+	write_sysreg(cntp_cval_el0, 0);
+	write_sysreg(cntv_ctl_el0, 0);
+	write_sysreg(cntv_cval_el0, 0);
+}
+
+static void reset_keys(void)
+{
+	write_sysreg(APIAKEYLO_EL1, 0);
+	write_sysreg(APIAKEYHI_EL1, 0);
+	write_sysreg(APIBKEYLO_EL1, 0);
+	write_sysreg(APIBKEYHI_EL1, 0);
+	write_sysreg(APDAKEYLO_EL1, 0);
+	write_sysreg(APDAKEYHI_EL1, 0);
+	write_sysreg(APDBKEYLO_EL1, 0);
+	write_sysreg(APDBKEYHI_EL1, 0);
+	write_sysreg(APGAKEYLO_EL1, 0);
+	write_sysreg(APGAKEYHI_EL1, 0);
+}
+
+static void reset_debug(void)
+{
+	u64 features = read_sysreg(id_aa64dfr0_el1);
+
+	write_sysreg(osdlr_el1, 0);
+	write_sysreg(oslar_el1, OSLAR_OSLK);
+	/* The save-and-restore view of the registers below needs the OS Lock in effect. */
+	isb();
+	write_sysreg(mdscr_el1, 0);
+	write_sysreg(mdccint_el1, 0);
+	write_sysreg(osdtrrx_el1, 0);
+	write_sysreg(osdtrtx_el1, 0);
+	write_sysreg(oseccr_el1, 0);
+	write_sysreg(dbgclaimclr_el1, UINT8_MAX);
+	arch_clear_debug(field(features, DFR0_BRPS) + 1, field(features, DFR0_WRPS) + 1);
+}
+
+static void reset_pmu(void)
+{
+	write_sysreg(pmcr_el0, 0);
+	write_sysreg(pmcntenclr_el0, UINT32_MAX);
+	write_sysreg(pmintenclr_el1, UINT32_MAX);
+	for (unsigned int counter = 0; counter < pmu_counters(); counter++) {
+		write_sysreg(pmselr_el0, counter);
+		/* The selection must be in effect for the two indirect writes. */
+		isb();
+		write_sysreg(pmxevtyper_el0, 0);
+		write_sysreg(pmxevcntr_el0, 0);
+	}
+	write_sysreg(pmselr_el0, 0);
+	write_sysreg(pmccfiltr_el0, 0);
+	write_sysreg(pmccntr_el0, 0);
+	write_sysreg(pmovsclr_el0, UINT32_MAX);
+	write_sysreg(pmuserenr_el0, 0);
+}
+
+void context_reset(void)
+{
+	reset_system();
+	reset_timers();
+	reset_debug();
+	arch_clear_fp();
+	if (has_pointer_authentication())
+		reset_keys();
+	if (has_pmu())
+		reset_pmu();
+	/* The timers and the PMU must have dropped their lines before the GIC is cleared. */
+	isb();
+}
+
+static u64 vector_offset(u64 state)
+{
+	if (state & SPSR_AARCH32)
+		return VECTOR_LOWER_AARCH32;
+	if (!(state & SPSR_EL))
+		return VECTOR_LOWER_AARCH64;
+	return state & SPSR_SP ? VECTOR_CURRENT_SPX : VECTOR_CURRENT_SP0;
+}
+
+/* PSTATE as taking an exception would leave it. */
+static u64 handler_state(u64 state)
+{
+	u64 sctlr = read_sysreg(sctlr_el1);
+
+	state = (state & (SPSR_NZCV | SPSR_DIT | SPSR_PAN)) | SPSR_DAIF | SPSR_EL1H;
+	if (has_feature(id_aa64mmfr1_el1, MMFR1_PAN) && !(sctlr & SCTLR_SPAN))
+		state |= SPSR_PAN;
+	if (has_feature(id_aa64pfr1_el1, PFR1_SSBS) && sctlr & SCTLR_DSSBS)
+		state |= SPSR_SSBS;
+	if (has_feature(id_aa64pfr1_el1, PFR1_MTE))
+		state |= SPSR_TCO;
+	return state;
+}
+
+void context_inject(u64 syndrome)
+{
+	u64 state = read_sysreg(spsr_el2);
+
+	write_sysreg(esr_el1, syndrome);
+	write_sysreg(elr_el1, read_sysreg(elr_el2));
+	write_sysreg(spsr_el1, state);
+	write_sysreg(elr_el2, read_sysreg(vbar_el1) + vector_offset(state));
+	write_sysreg(spsr_el2, handler_state(state));
+}
