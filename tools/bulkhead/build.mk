@@ -25,3 +25,5 @@ lint-tool:
 	$(CROSS_COMPILE)gcc $(TOOL_LANGUAGE) $(TOOL_WARNINGS) -Werror -fsyntax-only $(TOOL_SOURCES)
 	cppcheck --quiet --error-exitcode=1 --enable=warning,portability,performance --std=c11 \
 		--inline-suppr -Iinclude $(TOOL_SOURCES)
+
+-include tests/tool/build.mk

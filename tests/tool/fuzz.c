@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * libFuzzer's way into the tool's parsers. An input is a cell descriptor, whose
+ * checksums are put right, followed by an image.
+ */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "fdt.h"
+#include "layout.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static const char command_line[] = "quiet";
+
+/* Exactly as long as its content, so that ASan sees the first byte beyond. */
+static void *copy_of(const uint8_t *data, size_t size)
+{
+	return memcpy(malloc(size), data, size);
+}
+
+static void walk_tree(struct bytes blob)
+{
+	struct fdt fdt;
+	size_t node;
+
+	if (!fdt_open(&fdt, blob))
+		return;
+	for_each_fdt_child(node, &fdt, FDT_ROOT) {
+		assert(fdt_parent(&fdt, node) == FDT_ROOT);
+		fdt_cell_property(&fdt, node, "reg", 0);
+	}
+	fdt_parent(&fdt, fdt_next_compatible(&fdt, FDT_ROOT, "arm,pl011"));
+}
+
+static bool lies_in_a_region(const struct layout *layout, const struct piece *piece)
+{
+	const struct bulkhead_region_record *region;
+
+	for_each_record(region, layout->cell, BULKHEAD_RECORD_REGION) {
+		if (piece->address >= region->guest &&
+		    (__uint128_t)piece->address + piece->extent <=
+			    (__uint128_t)region->guest + region->size)
+			return true;
+	}
+	return false;
+}
+
+static void check_tree(const struct layout *layout)
+{
+	const struct piece *tree = &layout->pieces[layout->count - 1].piece;
+	struct fdt fdt;
+
+	assert(tree->address == layout->device_tree && fdt_open(&fdt, tree->content));
+	assert(fdt_has_string(fdt_property(&fdt, fdt_child(&fdt, FDT_ROOT, "chosen"), "bootargs"),
+			      command_line));
+	for (size_t i = 0; i + 1 < layout->count; i++) {
+		const struct piece *other = &layout->pieces[i].piece;
+
+		assert(other->address + other->extent <= tree->address ||
+		       tree->address + tree->extent <= other->address);
+	}
+}
+
+static void lay_out(const struct bulkhead_header *cell, struct bytes image)
+{
+	struct source source = { .name = "image", .content = image };
+	struct error error = { "" };
+	struct layout layout;
+
+	if (layout_build(&layout, cell, &source, 1, command_line, &error)) {
+		for (size_t i = 0; i < layout.count; i++) {
+			const struct piece *piece = &layout.pieces[i].piece;
+
+			assert(piece->content.size <= piece->extent &&
+			       lies_in_a_region(&layout, piece));
+			free(piece->content.size ?
+				     copy_of(piece->content.data, piece->content.size) :
+				     NULL);
+		}
+		if (!layout.jailhouse)
+			check_tree(&layout);
+	} else {
+		assert(strchr(error.text, ';'));
+	}
+	layout_free(&layout);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const size_t summed = offsetof(struct bulkhead_header, kind);
+	struct bulkhead_header *cell = copy_of(data, size);
+	struct bulkhead_refusal refusal;
+	size_t whole;
+
+	if (!bulkhead_check_header(cell, size, &refusal)) {
+		free(cell);
+		return 0;
+	}
+	whole = cell->size + cell->notes_size;
+	free(cell);
+	cell = copy_of(data, whole);
+	cell->notes_crc = bulkhead_crc32(data + cell->size, cell->notes_size);
+	cell->crc = bulkhead_crc32((uint8_t *)cell + summed, cell->size - summed);
+
+	if (bulkhead_check_descriptor(cell, whole, BULKHEAD_KIND_CELL, &refusal)) {
+		walk_tree(note_content(cell, BULKHEAD_NOTE_DEVICE_TREE));
+		lay_out(cell, (struct bytes){ data + whole, size - whole });
+	}
+	free(cell);
+	return 0;
+}

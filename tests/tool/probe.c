@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: BSD-2-Clause
+/*
+ * The tool's parsers, for tests on the host.
+ *
+ *	probe layout CELL [-c CMDLINE] { FILE | =STRING } [@ADDRESS] ...
+ *	probe explain CODE VALUE DETAIL
+ *	probe number TEXT | duration TEXT
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "file.h"
+#include "layout.h"
+#include "refusal.h"
+
+#define MAX_SOURCES 64
+
+static struct file files[1 + MAX_SOURCES];
+static struct source sources[MAX_SOURCES];
+static struct layout layout;
+static struct error error;
+
+static void print_layout(void)
+{
+	printf("%" PRIu64 " %" PRIu64 "\n", layout.entry, layout.device_tree);
+	for (size_t i = 0; i < layout.count; i++) {
+		const struct piece *piece = &layout.pieces[i].piece;
+
+		printf("%" PRIu64 " ", piece->address);
+		for (size_t byte = 0; byte < piece->content.size; byte++)
+			printf("%02x", piece->content.data[byte]);
+		putchar('\n');
+	}
+}
+
+static bool add_source(size_t index, const char *word)
+{
+	struct source *source = &sources[index];
+
+	source->is_string = word[0] == '=';
+	source->name = word + source->is_string;
+	source->content = (struct bytes){ (const uint8_t *)source->name, strlen(source->name) + 1 };
+	if (source->is_string)
+		return true;
+	if (!file_open(&files[1 + index], word, MIB, &error))
+		return false;
+	source->content = files[1 + index].content;
+	return true;
+}
+
+static bool lay_out(char **words)
+{
+	const struct bulkhead_header *cell;
+	const char *command_line = NULL;
+	struct bulkhead_refusal refusal;
+	size_t count = 0;
+
+	if (!file_open(&files[0], *words, BULKHEAD_MAX_DESCRIPTOR_SIZE, &error))
+		return false;
+	cell = (const void *)files[0].content.data;
+	if (!bulkhead_check_descriptor(cell, files[0].content.size, BULKHEAD_KIND_CELL, &refusal))
+		return explain_refusal(&refusal, *words, NULL, &error);
+
+	while (*++words) {
+		if (strcmp(*words, "-c") == 0)
+			command_line = *++words;
+		else if (**words == '@')
+			sources[count - 1].has_address =
+				parse_number(*words + 1, &sources[count - 1].address);
+		else if (!add_source(count++, *words))
+			return false;
+	}
+	if (!layout_build(&layout, cell, sources, count, command_line, &error))
+		return false;
+	print_layout();
+	return true;
+}
+
+static bool explain(char **words)
+{
+	struct bulkhead_refusal refusal = {
+		.code = strtoul(words[0], NULL, 0),
+		.value = strtoull(words[1], NULL, 0),
+		.detail = strtoull(words[2], NULL, 0),
+		.owner_name = "motor",
+	};
+
+	return explain_refusal(&refusal, "thing", NULL, &error);
+}
+
+static bool parse(bool (*parser)(const char *, uint64_t *), const char *text)
+{
+	uint64_t number;
+
+	return parser(text, &number) && printf("%" PRIu64 "\n", number);
+}
+
+int main(int argc, char **argv)
+{
+	bool done;
+
+	if (strcmp(argv[1], "layout") == 0)
+		done = lay_out(argv + 2);
+	else if (strcmp(argv[1], "explain") == 0)
+		done = explain(argv + 2);
+	else
+		done = parse(strcmp(argv[1], "number") == 0 ? parse_number : parse_duration,
+			     argv[2]);
+	fputs(error.text, stderr);
+	/* The sanitizers exit with 1. */
+	return done ? 0 : 2;
+}
