@@ -300,6 +300,8 @@ unsigned int gic_cpu_take_sgi(const struct gic_cpu *cpu, irq_t sgi)
 
 void gic_cpu_pend_sgi(const struct gic_cpu *cpu, irq_t sgi, unsigned int sources)
 {
+	if (!sources)
+		return;
 	if (gic.v2)
 		mmio_write8(cpu->frame + GICD_SPENDSGIR + sgi, sources);
 	else
