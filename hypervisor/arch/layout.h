@@ -12,6 +12,9 @@
 #define CPU_ENTRIES 384
 #define CPU_LISTS 640
 
+#define GIC_CPU_INTERFACE 0
+#define GIC_VIRTUAL_CONTROL 8
+
 #define BOOT_STACK_SIZE 0x2000
 #define MAX_CPUS 64
 

@@ -82,15 +82,14 @@
 	.endm
 
 /*
- * Loads into x2 the prepared entry for the interrupt in x1, given the empty list
- * registers in x2, or goes to C. x0 is free.
+ * Given an acknowledged interrupt in x1 and the empty list registers in x2, loads
+ * its prepared entry into x2, or goes to C. x0 is free.
  */
 	.macro	find_entry
 	ldr	x0, [sp, #CPU_LISTS]
 	bics	xzr, x0, x2
-	sub	x0, x1, #SGI_COUNT
-	mov	x2, #INTID_SPECIAL - SGI_COUNT
-	ccmp	x0, x2, #2, eq
+	b.ne	interrupt
+	cmp	x1, #INTID_SPECIAL
 	b.hs	interrupt
 	add	x0, sp, #CPU_ENTRIES
 	adr	x2, spi_entries
@@ -100,8 +99,11 @@
 	cbz	x2, interrupt
 	.endm
 
+/* Any SGI is taken as a kick: only the kernel can have sent another, just before it joined. */
 	.macro	irq_gicv3
 	mrs	x1, icc_iar1_el1
+	cmp	x1, #SGI_COUNT
+	b.lo	kick
 	mrs	x2, ich_elrsr_el2
 	find_entry
 	msr	icc_eoir1_el1, x1
@@ -109,13 +111,15 @@
 	.endm
 
 	.macro	irq_gicv2
-	adr	x0, gic
-	ldp	x3, x2, [x0]
+	ldr	x3, gic + GIC_CPU_INTERFACE
 	ldr	w1, [x3, #GICC_IAR]
+	tst	w1, #GICC_IAR_INTID & ~(SGI_COUNT - 1)
+	b.eq	kick
+	ldr	x2, gic + GIC_VIRTUAL_CONTROL
 	ldr	w2, [x2, #GICH_ELRSR0]
 	find_entry
 	str	w1, [x3, #GICC_EOIR]
-	ldr	x0, gic + 8
+	ldr	x0, gic + GIC_VIRTUAL_CONTROL
 	/* The priority drop must come before the guest can deactivate, through another page. */
 	dmb	oshst
 	str	w2, [x0, #GICH_LR]
@@ -224,6 +228,9 @@
 	vectors	vectors_gicv2, irq_gicv2
 	mitigating_vectors vectors_branch_loop, branch_loop
 	mitigating_vectors vectors_firmware, firmware_workaround
+
+kick:
+	serve	handle_kick
 
 interrupt:
 	serve	handle_interrupt

@@ -22,6 +22,9 @@ AT(mitigation, CPU_MITIGATION);
 AT(pmr_syndrome, CPU_PMR_SYNDROME);
 AT(vgic.entries, CPU_ENTRIES);
 AT(vgic.gic.lists, CPU_LISTS);
+_Static_assert(offsetof(struct gic, cpu_interface) == GIC_CPU_INTERFACE &&
+		       offsetof(struct gic, virtual_control) == GIC_VIRTUAL_CONTROL,
+	       "struct gic");
 _Static_assert(sizeof(struct cpu) <= CPU_ROOM, "the stack needs the rest");
 _Static_assert(MAX_CPUS == BULKHEAD_MAX_CPUS &&
 		       REFUSED_CPU_UNSUPPORTED == BULKHEAD_REFUSED_CPU_UNSUPPORTED,

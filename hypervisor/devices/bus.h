@@ -11,7 +11,7 @@
 struct bus_device {
 	struct range registers;
 	/* Returns what a load reads, which fits its size. A store's value has not been cut to size. */
-	u64 (*access)(struct vgic_cpu *self, void *device, struct access access, u64 value);
+	u64 (*access)(struct vgic_cpu *self, struct access access, u64 value, void *device);
 	void *device;
 	u64 exit_reason;
 };
@@ -39,13 +39,13 @@ static inline void bus_add_distributor(struct bus *bus, guest_t base)
 					  vgic_distributor_access, NULL, BULKHEAD_EXIT_GIC });
 }
 
+/* Returns the empty slot at the end if no device is there. */
 static inline const struct bus_device *bus_find(const struct bus *bus, guest_t address)
 {
 	const struct bus_device *device = bus->devices;
 
-	for (; address - device->registers.base >= device->registers.size; device++)
-		if (!device->registers.size)
-			return NULL;
+	while (address - device->registers.base >= device->registers.size && device->registers.size)
+		device++;
 	return device;
 }
 

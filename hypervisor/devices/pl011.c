@@ -108,7 +108,7 @@ static void update_line(struct vgic_cpu *self, struct pl011 *uart)
 		vgic_set_line(self, uart->vgic, uart->irq, true);
 }
 
-u64 pl011_access(struct vgic_cpu *self, void *device, struct access access, u64 value)
+u64 pl011_access(struct vgic_cpu *self, struct access access, u64 value, void *device)
 {
 	struct pl011 *uart = device;
 	unsigned int shift = access.offset % 4 * 8;

@@ -22,7 +22,7 @@ struct pl011 {
 
 /* Leaves alone what has been sent and received. */
 void pl011_reset(struct pl011 *uart);
-u64 pl011_access(struct vgic_cpu *self, void *device, struct access access, u64 value);
+u64 pl011_access(struct vgic_cpu *self, struct access access, u64 value, void *device);
 /* Adds to the output without a register access. */
 void pl011_print(struct pl011 *uart, u8 byte);
 /* Returns how many bytes there was room for. Callers take turns. */

@@ -29,29 +29,34 @@ static u64 sign_extend(u64 value, u64 syndrome)
 	return syndrome & ESR_SF ? value : (u32)value;
 }
 
+static OUT_OF_LINE void load(struct cpu *self, struct access access, u64 syndrome,
+			     const struct bus_device *device)
+{
+	u64 value = device->access(&self->vgic, access, 0, device->device);
+
+	self->x[field(syndrome, ESR_SRT)] =
+		unlikely(syndrome & ESR_SSE) ? sign_extend(value, syndrome) : value;
+}
+
 void handle_data_abort(struct cpu *self, u64 syndrome)
 {
 	guest_t address = reported_address();
 	const struct bus_device *device = bus_find(&self->cell->bus, address);
-	u64 *data = &self->x[field(syndrome, ESR_SRT)];
-	struct access access = { .size = access_size(syndrome) };
-	u64 value;
+	struct access access = { address - device->registers.base, access_size(syndrome) };
 
-	if (unlikely((syndrome & EMULATION_MASK) != EMULATION_VALUE || !device ||
-		     address & (access.size - 1))) {
+	if (unlikely(access.offset >= device->registers.size || address & (access.size - 1UL) ||
+		     (syndrome & EMULATION_MASK) != EMULATION_VALUE)) {
 		handle_abort(self, syndrome);
 		return;
 	}
 	count_exit(self, device->exit_reason);
 	context_skip_instruction();
-	access.offset = address - device->registers.base;
-	if (syndrome & ESR_WNR) {
-		access.write = true;
-		device->access(&self->vgic, device->device, access, *data);
+	if (!(syndrome & ESR_WNR)) {
+		load(self, access, syndrome, device);
 		return;
 	}
-	value = device->access(&self->vgic, device->device, access, 0);
-	*data = unlikely(syndrome & ESR_SSE) ? sign_extend(value, syndrome) : value;
+	access.write = true;
+	device->access(&self->vgic, access, self->x[field(syndrome, ESR_SRT)], device->device);
 }
 
 /* HPFAR_EL2 is not valid for every permission fault. Fails if the guest has changed its tables. */
@@ -97,7 +102,7 @@ static enum bulkhead_fault_kind kind_of(const struct cell *cell, u64 syndrome, g
 		return BULKHEAD_FAULT_EXTERNAL;
 	if ((syndrome & ESR_FSC_TYPE) != FSC_TRANSLATION)
 		return BULKHEAD_FAULT_TRAP;
-	if (!bus_find(&cell->bus, address))
+	if (!bus_find(&cell->bus, address)->registers.size)
 		return BULKHEAD_FAULT_UNMAPPED;
 	if (access != BULKHEAD_ACCESS_READ && access != BULKHEAD_ACCESS_WRITE)
 		return BULKHEAD_FAULT_PERMISSION;

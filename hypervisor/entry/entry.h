@@ -11,6 +11,7 @@ _Noreturn void boot_step(u64 step, u64 index, u64 vbar, u64 sctlr);
 struct verdict boot_leave(struct cpu *self);
 
 /* From the vectors. On return, the guest goes on with the registers in `self->x`. */
+void handle_kick(struct cpu *self, u32 token);
 void handle_interrupt(struct cpu *self, u32 token);
 void handle_data_abort(struct cpu *self, u64 syndrome);
 void handle_sysreg(struct cpu *self, u64 syndrome);

@@ -13,8 +13,14 @@ static OUT_OF_LINE void serve_requests(struct cpu *self)
 
 static ALWAYS_INLINE void take_kick(struct cpu *self, u32 token)
 {
-	if (vgic_take_kick(&self->vgic, token))
+	if (unlikely(!vgic_take_kick(&self->vgic, token)))
 		serve_requests(self);
+}
+
+void handle_kick(struct cpu *self, u32 token)
+{
+	count_exit(self, BULKHEAD_EXIT_KICK);
+	take_kick(self, token);
 }
 
 /* Maintenance lets through what had to wait, so the same exit takes the next of those. */
@@ -23,7 +29,7 @@ static OUT_OF_LINE void maintain(struct cpu *self, u32 token)
 	count_exit(self, BULKHEAD_EXIT_MAINTENANCE);
 	vgic_maintain(&self->vgic, token);
 	token = gic_acknowledge();
-	if (gic_intid(token) == KICK_SGI)
+	if (gic_intid(token) < SGI_COUNT)
 		take_kick(self, token);
 	else
 		vgic_deliver(&self->vgic, token);
@@ -31,10 +37,7 @@ static OUT_OF_LINE void maintain(struct cpu *self, u32 token)
 
 void handle_interrupt(struct cpu *self, u32 token)
 {
-	if (gic_intid(token) == KICK_SGI) {
-		count_exit(self, BULKHEAD_EXIT_KICK);
-		take_kick(self, token);
-	} else if (token == gic.maintenance_irq) {
+	if (token == gic.maintenance_irq) {
 		maintain(self, token);
 	} else {
 		count_exit(self, BULKHEAD_EXIT_IRQ);

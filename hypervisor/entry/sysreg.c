@@ -21,7 +21,7 @@ static void flush_region(struct cpu *self, struct range memory)
 		cache_flush(window_open(&self->windows[0], piece), piece.size);
 		window_close(&self->windows[0]);
 		/* This takes long, and neither a sibling nor the root must wait for it. */
-		vgic_serve_requests(&self->vgic);
+		visit_answer(&self->vgic);
 		cpu_heed_orders(self);
 	}
 }

@@ -75,55 +75,60 @@ void vgic_deliver(struct vgic_cpu *self, u32 token)
 	place(self, gic_list_decode(entry));
 }
 
-/* `posted` is what one word of the inbox held. */
-static OUT_OF_LINE bool take_sgis(struct vgic_cpu *self, unsigned int word, u64 posted)
+/* Takes the inbox's SGI if it holds just one, which is enabled, and returns its bit; or -1. */
+static ALWAYS_INLINE int take_lone_sgi(struct vgic_cpu *self)
 {
-	unsigned int bit = posted ? lowest_bit(posted) : 0;
-	irq_t sgi = word * 8 + bit / 8;
+	u64 *word = &self->inbox.words[0], posted = read_once(word), high = read_once(word + 1);
+	unsigned int bit = 0;
 
-	if (posted == BIT(bit) && read_once(&self->bank.enabled) & BIT(sgi)) {
-		place(self, bank_entry(&self->bank, sgi) | to_field(bit % 8, LR_SOURCE));
-	} else if (posted) {
-		self->sgis.words[word] |= posted;
-		held_review(self);
+	if (high) {
+		if (posted)
+			return -1;
+		word++;
+		posted = high;
+		bit = 64;
 	}
-	if (atomic_read(&self->inbox.words[!word]))
-		held_review(self);
-	return atomic_read(&self->requests);
+	if (!posted || posted & (posted - 1))
+		return -1;
+	bit += lowest_bit(posted);
+	if (!(read_once(&self->bank.enabled) >> bit / 8 & 1))
+		return -1;
+	/* Another CPU may have cleared it meanwhile, through the redistributor. */
+	return atomic_clear_bits(word, posted) & posted ? (int)bit : -1;
 }
 
-bool vgic_take_kick(struct vgic_cpu *self, u32 token)
+static u64 sgi_entry(const struct vgic_cpu *self, unsigned int bit)
 {
-	unsigned int word, bit;
-	u64 posted;
-	irq_t sgi;
+	return gic_list_with_source(read_once(&self->entries[bit / 8]), bit % 8);
+}
 
+ALWAYS_INLINE bool vgic_take_kick(struct vgic_cpu *self, u32 token)
+{
+	int bit;
+
+	gic_end(token);
 	/* A post that this CPU fails to see below must find the kick acknowledged, and send anew. */
 	dsb(sy);
-	gic_end(token);
-	word = atomic_read(&self->inbox.words[1]) != 0;
-	posted = atomic_swap(&self->inbox.words[word], 0);
-	if (!posted || posted & (posted - 1) || read_once(&self->inbox.words[0]))
-		return take_sgis(self, word, posted);
-
-	/* One SGI, and nothing else under way: it needs no more than a device's interrupt does. */
-	bit = lowest_bit(posted);
-	sgi = word * 8 + bit / 8;
-	if (!self->calm || !(read_once(&self->bank.enabled) >> sgi & 1) ||
-	    gic_lists_used(&self->gic))
-		return take_sgis(self, word, posted);
-	gic_list_write_encoded(0, gic_list_with_source(read_once(&self->entries[sgi]), bit % 8));
-	return read_once(&self->requests);
+	if (read_once(&self->requests) || !self->calm || gic_lists_used(&self->gic))
+		return false;
+	bit = take_lone_sgi(self);
+	if (bit < 0)
+		return false;
+	gic_list_write_encoded(0, sgi_entry(self, bit));
+	return true;
 }
 
 bool vgic_serve_requests(struct vgic_cpu *self)
 {
 	u32 requests = atomic_swap(&self->requests, 0);
+	int bit = requests & REQUEST_REVIEW ? -1 : take_lone_sgi(self);
 
+	if (bit >= 0)
+		place(self, gic_list_decode(sgi_entry(self, bit)));
+	else if (requests & REQUEST_REVIEW || sgi_set_ids(&self->inbox))
+		held_review(self);
 	if (requests & REQUEST_CALL)
 		visit_answer(self);
-	if (requests & REQUEST_REVIEW)
-		held_review(self);
 	return requests & REQUEST_ATTENTION;
 }
 

@@ -11,7 +11,7 @@ static inline struct irq_bank *bank_at(struct vgic_cpu *self, unsigned int index
 	return index || !gic.v2 ? &self->vgic->banks[index] : &self->bank;
 }
 
-static void write_control(struct vgic_cpu *self, u32 value)
+static OUT_OF_LINE void write_control(struct vgic_cpu *self, u32 value)
 {
 	struct vgic *vgic = self->vgic;
 	bool on = value & (gic.v2 ? GICD_CTLR_ENABLE_GRP0 : GICD_CTLR_ENABLE_GRP1), changed;
@@ -69,7 +69,7 @@ static void follow_routes(struct vgic_cpu *self, struct irq_bank *bank, u32 bits
 		held_review(self);
 }
 
-static u64 targets_access(struct vgic_cpu *self, struct access access, u64 value)
+static OUT_OF_LINE u64 targets_access(struct vgic_cpu *self, struct access access, u64 value)
 {
 	struct vgic *vgic = self->vgic;
 	irq_t first = access.offset - GICD_ITARGETSR;
@@ -94,7 +94,7 @@ static u64 targets_access(struct vgic_cpu *self, struct access access, u64 value
 }
 
 /* A route to a CPU that the cell does not have is ignored. */
-static u64 router_access(struct vgic_cpu *self, struct access access, u64 value)
+static OUT_OF_LINE u64 router_access(struct vgic_cpu *self, struct access access, u64 value)
 {
 	struct vgic *vgic = self->vgic;
 	irq_t irq = (access.offset - GICD_IROUTER) / sizeof(u64);
@@ -121,7 +121,7 @@ static u64 router_access(struct vgic_cpu *self, struct access access, u64 value)
  * GICD_CPENDSGIR and GICD_SPENDSGIR, which reach only the CPU that uses them. In a
  * direct cell they name sources as GICC_IAR does there: by physical interface.
  */
-static u64 sgi_pending_access(struct vgic_cpu *self, struct access access, u64 value)
+static OUT_OF_LINE u64 sgi_pending_access(struct vgic_cpu *self, struct access access, u64 value)
 {
 	bool direct = self->vgic->direct;
 	u64 result = 0;
@@ -163,14 +163,11 @@ static bool within(struct access access, u64 start, u64 end)
 	return access.offset - start < end - start;
 }
 
-u64 vgic_distributor_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+static OUT_OF_LINE u64 other_access(struct vgic_cpu *self, struct access access, u64 value)
 {
 	bool bytes = access.size == sizeof(u8) || access.size == sizeof(u32);
 	u64 offset = access.offset;
 
-	if (is_bit_register(access))
-		return bit_register_access(self, bank_at(self, offset % BIT_REGISTER_SIZE / 4),
-					   access, value);
 	if (within(access, GICD_IPRIORITYR, GICD_ITARGETSR))
 		return priority_access(self, bank_at(self, (offset - GICD_IPRIORITYR) / BANK_SIZE),
 				       access, value);
@@ -184,4 +181,13 @@ u64 vgic_distributor_access(struct vgic_cpu *self, void *unused, struct access a
 	if (gic.v2 && bytes && within(access, GICD_CPENDSGIR, GICD_SPENDSGIR_END))
 		return sgi_pending_access(self, access, value);
 	return access.size == sizeof(u32) ? word_access(self, access, value) : 0;
+}
+
+u64 vgic_distributor_access(struct vgic_cpu *self, struct access access, u64 value, void *unused)
+{
+	if (!is_bit_register(access))
+		return other_access(self, access, value);
+	return bit_register_access(self,
+				   bank_at(self, access.offset % BIT_REGISTER_SIZE / sizeof(u32)),
+				   access, value);
 }

@@ -139,10 +139,12 @@ static inline void gic_deactivate(u32 token)
 static inline void gic_end(u32 token)
 {
 	if (gic.v2) {
-		mmio_write32(gic.cpu_interface + GICC_EOIR, token);
+		u8 *interface = gic.cpu_interface;
+
+		mmio_write32(interface + GICC_EOIR, token);
 		/* The priority drop comes first, and DIR lies in another page. */
 		dmb(oshst);
-		mmio_write32(gic.cpu_interface + gic.dir_offset, token);
+		mmio_write32(interface + gic.dir_offset, token);
 	} else {
 		write_sysreg(icc_eoir1_el1, token);
 		/* The priority drop comes first. */

@@ -13,7 +13,7 @@ static void deactivate(struct vgic_cpu *self, irq_t irq)
 									irq_bit(irq));
 }
 
-u64 vgic_dir_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+u64 vgic_dir_access(struct vgic_cpu *self, struct access access, u64 value, void *unused)
 {
 	if (access.write && access.offset == 0 && access.size == sizeof(u32))
 		deactivate(self, value & GICC_IAR_INTID);

@@ -29,7 +29,7 @@ static bool is_type(struct access access)
 }
 
 /* A cell's redistributors have no LPIs and never sleep, so their first frame is read-only. */
-u64 vgic_redistributor_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+u64 vgic_redistributor_access(struct vgic_cpu *self, struct access access, u64 value, void *unused)
 {
 	struct vgic_cpu *owner = self->vgic->cpus[access.offset / BULKHEAD_GICR_SIZE];
 	bool last = self->vgic->members >> owner->number == 1;
@@ -60,8 +60,8 @@ static u64 pass_through(u8 *address, struct access access, u64 value)
 }
 
 /* The root sees every redistributor, and runs the LPIs of those that are its own. */
-u64 vgic_root_redistributor_access(struct vgic_cpu *self, void *region, struct access access,
-				   u64 value)
+u64 vgic_root_redistributor_access(struct vgic_cpu *self, struct access access, u64 value,
+				   void *region)
 {
 	const struct redistributors *redistributors = region;
 	u64 offset = access.offset % redistributors->stride;

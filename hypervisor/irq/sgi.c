@@ -60,8 +60,8 @@ static ALWAYS_INLINE void send(const struct vgic *vgic, struct vgic_cpu *target,
 		post(target, sgi, 1U << source);
 }
 
-static ALWAYS_INLINE void send_to_numbers(struct vgic *vgic, u64 numbers, irq_t sgi,
-					  unsigned int source)
+static OUT_OF_LINE void send_to_several(struct vgic *vgic, u64 numbers, irq_t sgi,
+					unsigned int source)
 {
 	for_each_bit(number, numbers) {
 		struct vgic_cpu *target = read_once(&vgic->cpus[number]);
@@ -78,7 +78,7 @@ void vgic_send_sgi(struct vgic_cpu *self, u64 value)
 	const struct cluster *cluster;
 
 	if (unlikely(value & ICC_SGIR_IRM)) {
-		send_to_numbers(vgic, read_once(&vgic->members) & ~BIT(self->number), sgi, 0);
+		send_to_several(vgic, read_once(&vgic->members) & ~BIT(self->number), sgi, 0);
 		return;
 	}
 	cluster = cluster_slot(vgic, value);
@@ -86,17 +86,29 @@ void vgic_send_sgi(struct vgic_cpu *self, u64 value)
 		send(vgic, vgic_cpus[cluster->indexes[bit]], sgi, 0);
 }
 
-u64 vgic_sgir_access(struct vgic_cpu *self, void *unused, struct access access, u64 value)
+static OUT_OF_LINE u64 send_by_filter(struct vgic_cpu *self, u64 filter, u8 list, irq_t sgi)
 {
-	u64 targets = field(value, GICD_SGIR_TARGETS);
+	u8 own = BIT(self->number);
+	const u8 targets[4] = {
+		[SGIR_TO_LIST] = list, [SGIR_TO_OTHERS] = ~own, [SGIR_TO_SELF] = own
+	};
+
+	send_to_several(self->vgic, targets[filter], sgi, self->number);
+	return 0;
+}
+
+u64 vgic_sgir_access(struct vgic_cpu *self, struct access access, u64 value, void *unused)
+{
+	u64 targets = field(value, GICD_SGIR_TARGETS), filter = field(value, GICD_SGIR_FILTER);
+	irq_t sgi = field(value, GICD_SGIR_INTID);
+	struct vgic_cpu *target;
 
 	if (unlikely(!access.write || access.size != sizeof(u32)))
 		return 0;
-	if (unlikely(value & GICD_SGIR_FILTER)) {
-		u64 filter = field(value, GICD_SGIR_FILTER), own = BIT(self->number);
-
-		targets = filter == SGIR_TO_OTHERS ? (u8)~own : filter == SGIR_TO_SELF ? own : 0;
-	}
-	send_to_numbers(self->vgic, targets, field(value, GICD_SGIR_INTID), self->number);
+	if (unlikely(filter || targets & (targets - 1)))
+		return send_by_filter(self, filter, targets, sgi);
+	target = read_once(&self->vgic->cpus[lowest_bit(targets | BIT(GICV2_CPUS))]);
+	if (target)
+		send(self->vgic, target, sgi, self->number);
 	return 0;
 }

@@ -31,7 +31,7 @@ struct irq_bank {
 	u8 *frame; /* the physical registers */
 	struct vgic_cpu *cpu; /* whose private bank this is */
 	u8 priority[BANK_SIZE];
-};
+} __attribute__((aligned(128)));
 
 struct irq_set {
 	u32 banks; /* those that are not empty */

@@ -44,7 +44,7 @@ void vgic_leave(struct vgic_cpu *self, u64 lpis[MAX_LISTS], bool last);
 /* Delivery: deliver.c, source.c and sgi.c. */
 
 void vgic_deliver(struct vgic_cpu *self, u32 token);
-/* Returns whether there are requests, which vgic_serve_requests() must then look at. */
+/* Serves the usual reason for a kick. If it returns false, vgic_serve_requests() must follow. */
 bool vgic_take_kick(struct vgic_cpu *self, u32 token);
 /* Returns whether REQUEST_ATTENTION was among them. */
 bool vgic_serve_requests(struct vgic_cpu *self);
@@ -58,13 +58,13 @@ void vgic_send_sgi(struct vgic_cpu *self, u64 value);
 
 /* Registers: sgi.c, distributor.c, redistributor.c and interface.c. */
 
-u64 vgic_sgir_access(struct vgic_cpu *self, void *unused, struct access access, u64 value);
-u64 vgic_distributor_access(struct vgic_cpu *self, void *unused, struct access access, u64 value);
-u64 vgic_redistributor_access(struct vgic_cpu *self, void *unused, struct access access, u64 value);
+u64 vgic_sgir_access(struct vgic_cpu *self, struct access access, u64 value, void *unused);
+u64 vgic_distributor_access(struct vgic_cpu *self, struct access access, u64 value, void *unused);
+u64 vgic_redistributor_access(struct vgic_cpu *self, struct access access, u64 value, void *unused);
 /* `region` is one of gic.regions. */
-u64 vgic_root_redistributor_access(struct vgic_cpu *self, void *region, struct access access,
-				   u64 value);
-u64 vgic_dir_access(struct vgic_cpu *self, void *unused, struct access access, u64 value);
+u64 vgic_root_redistributor_access(struct vgic_cpu *self, struct access access, u64 value,
+				   void *region);
+u64 vgic_dir_access(struct vgic_cpu *self, struct access access, u64 value, void *unused);
 /* A trapped system register, by its syndrome. Returns false if it is not the GIC's. */
 bool vgic_sysreg_access(struct vgic_cpu *self, u64 syndrome, u64 *value);
 

@@ -8,7 +8,7 @@
 struct access {
 	u64 offset; /* into the device */
 	u32 size; /* in bytes */
-	bool write;
+	u32 write; /* a flag, in a word so that it shares a register with the size at no cost */
 };
 
 #endif

@@ -68,8 +68,8 @@ static inline u64 to_field(u64 value, u64 mask)
 #define atomic_set_bits(place, bits) __atomic_fetch_or(place, bits, __ATOMIC_SEQ_CST)
 #define atomic_clear_bits(place, bits) __atomic_fetch_and(place, ~(bits), __ATOMIC_SEQ_CST)
 /* One whole access that orders nothing. */
-#define read_once(place) __atomic_load_n(place, __ATOMIC_RELAXED)
-#define write_once(place, value) __atomic_store_n(place, value, __ATOMIC_RELAXED)
+#define read_once(place) (*(const volatile __typeof__(*(place)) *)(place))
+#define write_once(place, value) ((void)(*(volatile __typeof__(*(place)) *)(place) = (value)))
 
 void *memcpy(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
