@@ -24,6 +24,16 @@ def test_gicv2_has_all_four_frames(build):
     assert frames == (0xF9010000, 0xF9020000, 0xF9040000, 0xF9060000)
 
 
+@pytest.mark.parametrize(
+    ("board", "size"), [("qcom/ipq5332-rdp441", 0x2000), ("mediatek/mt7622-rfb1", 0x20000)]
+)
+def test_gicv2_listed_with_one_page_gets_its_second(build, board, size):
+    built = build("", debian(board), "--ram", "512MiB@0x40000000")
+    gic = built["system"].first(abi.Gic)
+    assert gic.cpu_interface_size == gic.virtual_interface_size == size
+    assert built.said("warning", "second page")
+
+
 def test_boot_cpu_is_number_0(build):
     cpus = build("boot_cpu = 0x200\n" + CELL, toy())["system"].all(abi.Cpu)
     assert [cpu.mpidr for cpu in cpus] == [0x200, 0, 0x100, 0x300]
@@ -62,6 +72,12 @@ def test_direct_cells_uart_takes_an_spi_that_no_device_uses(build):
 def test_user_can_name_the_spare_spis(build):
     built = build('[hypervisor]\nspare_irqs = "200-201"\n' + CELL + 'interrupts = "direct"')
     assert irqs(built["a"]) == [200]
+
+
+def test_raw_interrupt_that_is_in_use_or_may_not_exist_is_warned_of(build):
+    built = build(CELL + "irqs = [35, 64]", toy())
+    assert built.said("warning", "35 is wired to", "gpio@6000")
+    assert built.said("warning", "no interrupt 64")
 
 
 def test_virtual_cells_uart_avoids_its_lent_interrupts(build):
@@ -103,6 +119,8 @@ def test_unknown_uart_can_be_described(build):
     [
         ('&gic { compatible = "toy,intc"; };', "no GICv2 or GICv3"),
         ('&gic { compatible = "arm,gic-400"; };', "no virtualization support"),
+        ("&gic { redistributor-stride = <0 0x10000>; };", "redistributor-stride"),
+        ("&gic { interrupts = <1 0 4 0>; };", "same interrupt"),
         ("/ { /delete-node/ psci; };", "no PSCI"),
         ("&ram { reg = <0 0x80000000 0 0>; };", "--ram 2GiB@0x80000000"),
         (

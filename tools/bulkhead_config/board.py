@@ -48,12 +48,17 @@ class Board:
         return users
 
     @cached_property
-    def spare_irqs(self) -> list[int]:
-        """Highest first. A GIC has whole banks of 32, so it has all of the last one in use."""
-        limit = round_up(max(self.spi_users, default=abi.FIRST_SPI) + 1, 32)
+    def irq_count(self) -> int:
+        """At least. A GIC has whole banks of 32, so it has all of the last one in use."""
+        count = round_up(max(self.spi_users, default=abi.FIRST_SPI) + 1, 32)
         if self.tree.root.compatible("linux,dummy-virt"):
-            limit = max(limit, _QEMU_VIRT_IRQS)
-        ids = reversed(range(abi.FIRST_SPI, min(limit, abi.IRQ_LIMIT)))
+            count = max(count, _QEMU_VIRT_IRQS)
+        return min(count, abi.IRQ_LIMIT)
+
+    @cached_property
+    def spare_irqs(self) -> list[int]:
+        """Highest first."""
+        ids = reversed(range(abi.FIRST_SPI, self.irq_count))
         return [irq for irq in ids if irq not in self.spi_users]
 
     @cached_property

@@ -7,7 +7,7 @@ from . import descriptor as abi
 from .devicetree import Node, Tree, join_cells
 from .interrupts import interrupts_of
 from .problems import RefusedError
-from .spans import Span, merge
+from .spans import KIB, Span, format_size, merge
 
 _GICV2 = (
     "arm,gic-400",
@@ -23,6 +23,7 @@ _TIMER_NAMES = ("sec-phys", "phys", "virt", "hyp-phys")
 # What Arm's Base System Architecture assigns, for trees that leave them out.
 _STANDARD_MAINTENANCE = 25
 _STANDARD_TIMERS = (29, 30, 27, 26)
+_SPREAD_INTERFACE = 128 * KIB
 
 
 @dataclass
@@ -42,7 +43,8 @@ class Gic:
     @property
     def frames(self) -> list[Span]:
         """Every page of it, its ITSs and MSI frames included."""
-        return merge(span.outer_pages() for node in self.node.walk() for span in node.registers())
+        listed = [span for node in self.node.walk() for span in node.registers()]
+        return merge(span.outer_pages() for span in listed + self.interfaces)
 
 
 def find_gic(tree: Tree) -> Gic:
@@ -62,26 +64,63 @@ def find_gic(tree: Tree) -> Gic:
             f"its GICv3 has {count} redistributor regions, and Bulkhead supports "
             f"{abi.MAX_REDISTRIBUTOR_REGIONS}"
         )
-    assumptions = []
+    assumptions: list[str] = []
     maintenance = next(iter(_ppis(tree, node, node)), None)
     if maintenance is None:
         maintenance = _STANDARD_MAINTENANCE
         assumptions.append(f"the GIC has no maintenance interrupt; assuming ID {maintenance}")
     timer = next((each for each in tree.nodes if each.compatible(*_TIMERS)), Node())
     pmus = [each for each in tree.nodes if each.enabled and _is_cpu_pmu(each)]
-    return Gic(
+    gic = Gic(
         node=node,
         version=version,
         distributor=frames[0],
         redistributors=frames[1 : 1 + count],
         stride=join_cells(node.cells("redistributor-stride")[:2]),
-        interfaces=frames[1:4] if version == 2 else [],
+        interfaces=_interfaces(frames[:4], assumptions) if version == 2 else [],
         maintenance_irq=maintenance,
         timer=timer,
         timer_irqs=_timer_irqs(tree, node, timer, assumptions),
         pmu_irq=next((irq for pmu in pmus for irq in _ppis(tree, node, pmu) if irq), None),
         assumptions=assumptions,
     )
+    _check_possible(gic)
+    return gic
+
+
+def _interfaces(frames: list[Span], assumptions: list[str]) -> list[Span]:
+    """Some trees list only the first of the two pages that GICC and GICV always have."""
+    _, cpu, control, virtual = frames
+    if min(cpu.size, virtual.size) >= abi.GICC_SIZE:
+        return [cpu, control, virtual]
+    # Where each page is spread over 64 KiB, the hypervisor has to find that out for itself.
+    bases = sorted(frame.base for frame in frames[1:])
+    spread = all(base % _SPREAD_INTERFACE == 0 for base in bases)
+    size = _SPREAD_INTERFACE if spread else abi.GICC_SIZE
+    assumptions.append(
+        f"the GIC's CPU interface lacks its second page; assuming {format_size(size)}"
+    )
+    return [
+        Span(cpu.base, max(cpu.size, size)),
+        control,
+        Span(virtual.base, max(virtual.size, size)),
+    ]
+
+
+def _check_possible(gic: Gic) -> None:
+    frames = [gic.distributor, *gic.interfaces, *gic.redistributors]
+    strides = range(abi.GICR_SIZE, abi.MAX_HYPERVISOR_SIZE, abi.GICD_SIZE)
+    faults = {
+        "registers that do not start a page": any(f.base % abi.PAGE_SIZE for f in frames),
+        "registers out of reach": any(f.end > 1 << abi.MAX_ADDRESS_BITS for f in frames),
+        "too small a distributor": gic.distributor.size < abi.PAGE_SIZE,
+        "too small a redistributor": any(f.size < abi.GICR_SIZE for f in gic.redistributors),
+        "an impossible redistributor-stride": gic.stride and gic.stride not in strides,
+        "the same interrupt as the EL2 timer": gic.maintenance_irq == gic.timer_irqs[-1],
+    }
+    for fault, present in faults.items():
+        if present:
+            raise RefusedError(f"its GIC ({gic.node.path}) has {fault}; correct the device tree")
 
 
 def _primary(tree: Tree) -> Node:

@@ -45,12 +45,14 @@ class IrqOwners:
         self.owners: dict[int, str] = {}
         spec = system.spec.hypervisor
         self.spare = system.board.spare_irqs if spec.spare_irqs is None else spec.spare_irqs
-        _warn_of_root_irqs(system, spec.spare_irqs or [], spec.table.place("spare_irqs"), report)
+        _warn_of_doubtful_irqs(
+            system, spec.spare_irqs or [], spec.table.place("spare_irqs"), report
+        )
 
     def assign(self, cell: Cell, uart_address: int | None) -> None:
         spec, table = cell.spec, cell.spec.table
         raw = [irq for irq in spec.irqs if irq not in cell.irqs]
-        _warn_of_root_irqs(self.system, raw, table.place("irqs"), self.report)
+        _warn_of_doubtful_irqs(self.system, raw, table.place("irqs"), self.report)
         cell.irqs |= dict.fromkeys(raw, table.place("irqs"))
         if uart_address is not None:
             with self.report.at(table.place("uart_irq" if spec.uart_irq else "interrupts")):
@@ -59,7 +61,7 @@ class IrqOwners:
                 if spec.direct:
                     cell.irqs[irq] = table.place("uart_irq")
                 if spec.direct and spec.uart_irq:
-                    _warn_of_root_irqs(self.system, [irq], table.place("uart_irq"), self.report)
+                    _warn_of_doubtful_irqs(self.system, [irq], table.place("uart_irq"), self.report)
         _claim_irqs(cell, self.owners, self.report)
 
 
@@ -96,7 +98,13 @@ def _uart_irq(cell: Cell, spare: list[int]) -> int:
     )
 
 
-def _warn_of_root_irqs(system: System, irqs: list[int], place: Place, report: Report) -> None:
+def _warn_of_doubtful_irqs(system: System, irqs: list[int], place: Place, report: Report) -> None:
+    if beyond := [irq for irq in irqs if irq >= system.board.irq_count]:
+        report.warn(
+            place,
+            f"the GIC may have no interrupt {format_numbers(beyond)}: the board is only known "
+            f"to have those below {system.board.irq_count}",
+        )
     users = {irq: [n for n in system.board.spi_users.get(irq, []) if n.enabled] for irq in irqs}
     used = [irq for irq in irqs if users[irq]]
     if used:

@@ -35,7 +35,7 @@ def check_reservation(system: System, report: Report) -> None:
     left = total(subtract(kept, firmware))
     lost = total(subtract(system.board.ram, kept + system.reservations + firmware))
     use_overlay = 'set method = "overlay" under [reservation]'
-    if left < _LINUX_MINIMUM:
+    if left < min(_LINUX_MINIMUM, total(system.board.ram) // 4):
         remedy = use_overlay if lost else "reserve less, or higher up"
         report.error(place, f"Linux would be left with {format_size(left)} of RAM; {remedy}")
     elif lost > _TOLERATED_LOSS:
