@@ -54,6 +54,14 @@ static inline bool config_is_direct(const struct config *config)
 	return view->delivery == BULKHEAD_DELIVERY_DIRECT;
 }
 
+static inline bool config_is_jailhouse(const struct config *config)
+{
+	const struct bulkhead_mailbox_record *mailbox =
+		config_record(config, BULKHEAD_RECORD_MAILBOX, 0);
+
+	return mailbox && mailbox->abi == BULKHEAD_ABI_JAILHOUSE;
+}
+
 static inline struct range region_physical(const struct bulkhead_region_record *region)
 {
 	return range(region->physical, region->size);

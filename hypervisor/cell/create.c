@@ -80,6 +80,8 @@ struct verdict cell_create(const struct config *config)
 	cell->id = needs.id;
 	memcpy(&cell->config, config, sizeof(*config));
 	vgic_init(&cell->vgic, config_is_direct(config));
+	/* Jailhouse's guests find the distributor on, and never write GICD_CTLR. */
+	cell->vgic.control_at_reset = config_is_jailhouse(config) ? gic_group_enable() : 0;
 	record_ownership(cell, &needs);
 	add_devices(cell);
 	cell_order(cell, ORDER_CREATE, NULL);

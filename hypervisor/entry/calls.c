@@ -47,14 +47,6 @@ static bool root_may_call(u32 function)
 	return owner != SMCCC_OWNER_ARCH || number == SMCCC_ARCH_SOC_ID_NUMBER;
 }
 
-static bool speaks_jailhouse(const struct cell *cell)
-{
-	const struct bulkhead_mailbox_record *mailbox =
-		config_record(&cell->config, BULKHEAD_RECORD_MAILBOX, 0);
-
-	return mailbox && mailbox->abi == BULKHEAD_ABI_JAILHOUSE;
-}
-
 static s64 jailhouse_call(struct cpu *self)
 {
 	count_exit(self, BULKHEAD_EXIT_HYPERCALL);
@@ -72,7 +64,8 @@ static OUT_OF_LINE void other_call(struct cpu *self, u64 syndrome)
 	u64 immediate = field(syndrome, ESR_IMM16);
 	u32 function = self->x[0] & ~SMCCC_SVE_HINT;
 
-	if (!by_smc && immediate == JAILHOUSE_IMMEDIATE && speaks_jailhouse(self->cell)) {
+	if (!by_smc && immediate == JAILHOUSE_IMMEDIATE &&
+	    config_is_jailhouse(&self->cell->config)) {
 		self->x[0] = jailhouse_call(self);
 		return;
 	}

@@ -14,7 +14,7 @@ static inline struct irq_bank *bank_at(struct vgic_cpu *self, unsigned int index
 static OUT_OF_LINE void write_control(struct vgic_cpu *self, u32 value)
 {
 	struct vgic *vgic = self->vgic;
-	bool on = value & (gic.v2 ? GICD_CTLR_ENABLE_GRP0 : GICD_CTLR_ENABLE_GRP1), changed;
+	bool on = value & gic_group_enable(), changed;
 
 	lock(&vgic->lock);
 	changed = on != vgic->enabled;

@@ -60,6 +60,12 @@ static inline unsigned int gic_version(void)
 	return gic.v2 ? 2 : 3;
 }
 
+/* The bit of GICD_CTLR for the one group that guests have. */
+static inline u32 gic_group_enable(void)
+{
+	return gic.v2 ? GICD_CTLR_ENABLE_GRP0 : GICD_CTLR_ENABLE_GRP1;
+}
+
 /* The distributor and the redistributors: gic.c. None of the first three changes the GIC. */
 
 struct verdict gic_init(const struct bulkhead_gic_record *record);

@@ -120,8 +120,8 @@ bool vgic_reset_step(struct vgic *vgic, unsigned int step)
 {
 	lock(&vgic->lock);
 	if (step == 0) {
-		vgic->enabled = false;
-		vgic->control = 0;
+		vgic->control = vgic->control_at_reset;
+		vgic->enabled = vgic->control;
 		for_each_bit(number, vgic->members)
 			reset_cpu(vgic->cpus[number]);
 		if (vgic->dir_entry)

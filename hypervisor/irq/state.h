@@ -117,6 +117,7 @@ struct vgic {
 	bool root;
 	bool enabled;
 	u8 control; /* the group enables as written */
+	u8 control_at_reset;
 	u8 priority_mask;
 	u32 soft_banks;
 	u64 members; /* a bit for each number in `cpus` */

@@ -236,7 +236,7 @@ struct bulkhead_uart_record {
 
 enum bulkhead_abi {
 	BULKHEAD_ABI_NATIVE = 0,
-	/* Adds Jailhouse's debug-console hypercall, and starts the cell at `reset_address`. */
+	/* Starts at `reset_address` with the distributor on, and has the debug-console hypercall. */
 	BULKHEAD_ABI_JAILHOUSE = 1,
 };
 
