@@ -103,6 +103,14 @@ def test_references_between_devices_of_one_cell_stay(build):
     assert dtc_complaints(built.blob("a")) == []
 
 
+def test_interrupts_may_go_to_the_gic_and_to_a_lent_controller(build):
+    board = toy("&spi { interrupts-extended = <&gic 0 9 4 0>, <&gpio 5 1>; toy,num-gpios = <2>; };")
+    root = build(CELL + lend("spi", "gpio"), board).tree("a").root
+    gic, gpio = root.cell("interrupt-parent"), root.find("gpio@10006000").cell("phandle")
+    assert root.find("spi@10007000").cells("interrupts-extended") == [gic, 0, 9, 4, gpio, 5, 1]
+    assert root.find("spi@10007000").cell("toy,num-gpios") == 2
+
+
 @pytest.mark.parametrize(
     ("device", "role", "user"),
     [
@@ -185,7 +193,7 @@ def test_can_of_the_zcu104_can_be_probed(build):
     assert dtc_complaints(built.blob("a")) == []
     assert rates(built.tree("a"), "can@ff070000") == [100_000_000] * 2
     assert built.said("warning", "can_clk", "usual")
-    assert built.said("resets, power-domains, pinctrl-0")
+    assert built.said("lacks: resets, power-domains, pinctrl-0")
 
 
 @pytest.mark.parametrize("head", ["", "\ufeff/dts-v1/;\r\n/plugin/;\r\n"], ids=["plain", "overlay"])

@@ -18,6 +18,7 @@ from .references import companions, references_in
 
 _INTERRUPTS = ("interrupts", "interrupts-extended", "interrupt-parent")
 _NEVER_COPIED = ("status", "dma-ranges", "linux,phandle", *_INTERRUPTS)
+_REWRITTEN = ("clocks", *_INTERRUPTS)
 _LARGEST_RATE = 0xFFFFFFFF
 
 
@@ -79,7 +80,7 @@ class Copier:
         self._copy_interrupts(loan, node, copy)
         self._copy_clocks(loan, node, copy)
         for name in node.properties:
-            if name != "clocks" and name in copy and not self._can_keep(node, name):
+            if name not in _REWRITTEN and name in copy and not self._can_keep(node, name):
                 self._drop(loan, node, copy, name)
         for child in node.children.values():
             if child in loan.device.nodes:

@@ -35,7 +35,7 @@ _WITH_ARGUMENTS = {
     "trigger-sources": ("#trigger-source-cells", "other"),
     "qcom,smem-states": ("#qcom,smem-state-cells", "other"),
 }
-_GPIOS = re.compile(r"(.*[-,])?(?<!nr-)gpios?")
+_GPIOS = re.compile(r"(.*[-,])?gpios?")
 _PINS = re.compile(r"pinctrl-\d+")
 
 # Rows of a fixed width, and the phandle's place in each.
@@ -117,7 +117,9 @@ def references_in(tree: Tree, node: Node, name: str) -> list[Reference]:
     if name in _WITH_ARGUMENTS:
         return _with_arguments(tree, name, cells, *_WITH_ARGUMENTS[name])
     if _GPIOS.fullmatch(name) and "gpio-hog" not in node:
-        return _with_arguments(tree, name, cells, "#gpio-cells", "GPIO")
+        found = _with_arguments(tree, name, cells, "#gpio-cells", "GPIO")
+        # Some such names hold a count or a pin's number instead.
+        return found if any(each.target and "#gpio-cells" in each.target for each in found) else []
     if _PINS.fullmatch(name):
         return [Reference(name, "pins", tree.phandles.get(cell)) for cell in cells]
     if name in _TABLES:

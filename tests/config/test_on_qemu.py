@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""What bulkhead-config writes works on a running machine."""
+
+import base64
+import gzip
+import subprocess
+
+import pytest
+
+from bulkhead_ci import software
+from bulkhead_config.clocks import read_summary
+from config.support import build_in, run, virt
+from harness import boot
+
+# The reservation is low in RAM, where mem= would leave Linux too little.
+SYSTEM = """
+[reservation]
+address = 0x60000000
+size = "512MiB"
+method = "overlay"
+
+[cells.linux]
+cpus = [3]
+memory = "256MiB"
+devices = ["pl031"]
+bootargs = "console=ttyAMA0 cryptomgr.notests rootwait root=/dev/none"
+"""
+APPENDED = '[cells.late]\ncpus = [2]\nmemory = "16MiB"\ninterrupts = "direct"\n'
+STEPS = {
+    "live tree": "gzip </sys/firmware/fdt | base64",
+    "memory": "grep MemTotal /proc/meminfo",
+    "clocks": "mkdir /debug; mount -t debugfs none /debug; cat /debug/clk/clk_summary",
+    "enable": "insmod bulkhead.ko; bulkhead enable system.cell",
+    "append": "bulkhead cell run late.cell hello.elf; bulkhead cell wait late; "
+    "bulkhead cell console late",
+    "lend": """
+        echo 9010000.pl031 >/sys/bus/amba/drivers/rtc-pl031/unbind
+        bulkhead cell run linux.cell Image
+        wait_for cell_said linux "Waiting for root device"
+        bulkhead cell console linux
+    """,
+}
+
+
+@pytest.fixture(scope="module")
+def machine(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("machine")
+    built, patched = build_in(folder, SYSTEM + APPENDED), folder / "patched.dtb"
+    overlay = built.folder / "reserved-memory.dtbo"
+    subprocess.run(["fdtoverlay", "-i", virt(), "-o", patched, overlay], check=True)
+    kernel = software.kernel("6.12").image.read_bytes()
+    files = {"late.cell": built.files["late.cell"], "Image": kernel}
+    return boot(STEPS, system=SYSTEM, files=files, qemu=f"-dtb {patched}")
+
+
+def test_overlay_keeps_the_reservation_from_linux_and_nothing_more(machine):
+    assert machine["enable"].status == 0
+    assert 1400 << 10 < int(machine["memory"].output.split()[1]) < 1536 << 10
+
+
+def test_appended_cell_runs_on_the_system_built_without_it(machine):
+    assert "Hello" in machine["append"].output
+
+
+def test_stock_linux_probes_a_lent_device_from_the_cells_tree(machine):
+    assert "rtc-pl031 9010000.pl031: registered as rtc0" in machine["lend"].output
+
+
+def test_linuxs_clock_summary_is_understood(machine, tmp_path):
+    (tmp_path / "summary").write_text(machine["clocks"].output)
+    assert read_summary(tmp_path / "summary")["9010000.pl031", "apb_pclk"] == 24_000_000
+
+
+def test_init_reads_the_running_machines_tree(machine, build, tmp_path):
+    live = tmp_path / "fdt"
+    live.write_bytes(gzip.decompress(base64.b64decode(machine["live tree"].output)))
+    assert build(run("init", "--board", live).output, live).status == 0
+    assert build(SYSTEM, live).files == build(SYSTEM).files
