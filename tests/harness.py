@@ -30,6 +30,7 @@ STEP_RECORD = re.compile(
     r"@step (\d+) begins\n(?:(.*?)@step \1 (\d+) ([\w+/=]*),([\w+/=]*)\.\n)?", re.DOTALL
 )
 SKIP_BUILD = bool(os.environ.get("NO_BUILD"))
+TIME_LIMIT = os.environ.get("TIME_LIMIT")
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,8 @@ def qemu_run(script, *, timeout=600, **options):
     Each option is a flag of ci/qemu-run: True gives it bare, and a list repeats it.
     """
     command = [SOURCE / "ci/qemu-run"]
-    for name, value in {**options, "timeout": timeout, "no_build": SKIP_BUILD}.items():
+    options |= {"timeout": TIME_LIMIT or timeout, "no_build": SKIP_BUILD}
+    for name, value in options.items():
         flag = f"--{name.replace('_', '-')}"
         if value is True:
             command.append(flag)
