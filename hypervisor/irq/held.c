@@ -120,6 +120,9 @@ static u64 strip(struct vgic_cpu *self, u64 entry)
 /* The GIC only counts the ends of spilled interrupts. Nested ones end most urgent first. */
 static void finish_spilled(struct vgic_cpu *self)
 {
+	/* In EOImode 1 only DIR ends one, and where that traps there is nothing to count. */
+	if (gic_virtual_settings() & ICH_VMCR_VEOIM && (!gic.v2 || self->vgic->dir_entry))
+		return;
 	for (u64 count = field(gic_virtual_control(), ICH_HCR_EOICOUNT);
 	     count && self->spilled.banks; count--) {
 		irq_t irq = irq_of(most_urgent(self, 0, &self->spilled));

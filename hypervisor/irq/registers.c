@@ -60,20 +60,32 @@ static u64 disable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	return 0;
 }
 
-static u64 read_pending(struct vgic_cpu *self, struct irq_bank *bank)
+static u32 pending_at_source(const struct irq_bank *bank)
 {
-	u32 bits = visit(self, HELD_LOOK, bank, UINT32_MAX).pending | bank_read(bank, GICD_ISPENDR);
+	u32 bits = bank_read(bank, GICD_ISPENDR);
 
 	if (!bank->soft)
 		return bits;
 	return bits | (bank->cpu ? sgi_set_ids(&bank->cpu->inbox) : source_soft_pending(bank));
 }
 
+/* Another CPU may take an interrupt at any moment, so its source is looked at first. */
+static u64 read_pending(struct vgic_cpu *self, struct irq_bank *bank)
+{
+	u32 bits = pending_at_source(bank);
+
+	return bits | visit(self, HELD_LOOK, bank, ~bits).pending;
+}
+
+/* What is pending already must not be made so again after a CPU has taken it. */
 static u64 set_pending(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
+	u32 by_software = read_once(&bank->by_software);
+
 	bits = writable(bank, bits);
-	if (bits & ~read_once(&bank->by_software))
+	if (bits & ~by_software)
 		atomic_set_bits(&bank->by_software, bits);
+	bits &= ~(pending_at_source(bank) & (by_software | bank->edge));
 	bits &= ~visit(self, HELD_LOOK, bank, bits).pending;
 	source_pend(bank, bits);
 	if (!bank->cpu)

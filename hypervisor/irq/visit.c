@@ -80,7 +80,7 @@ struct held visit(struct vgic_cpu *self, enum held_operation operation, struct i
 {
 	struct held found = { 0 };
 
-	if (self->vgic->direct)
+	if (self->vgic->direct || !bits)
 		return found;
 	bits &= bank_read(bank, GICD_ISACTIVER) |
 		(bank->cpu ? bank->soft : atomic_read(&bank->taken));
