@@ -14,6 +14,16 @@
 #define FIRST_PPI 16
 #define EL2_TIMER_POSITION 3 /* among the timer node's interrupts, where they have no names */
 
+#define ANY_SIZE U64_MAX
+
+/* The order of a GICv2's `reg`. */
+enum {
+	GICD_INDEX,
+	GICC_INDEX,
+	GICH_INDEX,
+	GICV_INDEX
+};
+
 #define GIC_ID(name, version)                                   \
 	{                                                       \
 		.compatible = (name), .data = (void *)(version) \
@@ -45,22 +55,35 @@ static int check_registers(struct device_node *gic, int index, u64 base, u64 siz
 		return refuse(refusal, BULKHEAD_REFUSED_GIC_REGISTERS, base, 0);
 	if (base != live.start)
 		return refuse(refusal, BULKHEAD_REFUSED_GIC_REGISTERS, base, live.start);
-	if (size != resource_size(&live))
+	if (size != ANY_SIZE && size != resource_size(&live))
 		return refuse(refusal, BULKHEAD_REFUSED_GIC_REGISTERS, size, resource_size(&live));
 	return 0;
+}
+
+/* Some trees list only the first page of GICC or GICV, and the descriptor then widens both. */
+static bool lists_short_interface(struct device_node *node)
+{
+	struct resource gicc, gicv;
+
+	if (of_address_to_resource(node, GICC_INDEX, &gicc) ||
+	    of_address_to_resource(node, GICV_INDEX, &gicv))
+		return false;
+	return min(resource_size(&gicc), resource_size(&gicv)) < BULKHEAD_GICC_SIZE;
 }
 
 static int check_gicv2(struct device_node *node, const struct bulkhead_gic_record *gic,
 		       struct bulkhead_refusal *refusal)
 {
-	int error = check_registers(node, 1, gic->cpu_interface, gic->cpu_interface_size, refusal);
+	bool widened = lists_short_interface(node);
+	int error = check_registers(node, GICH_INDEX, gic->virtual_control,
+				    gic->virtual_control_size, refusal);
 
 	if (!error)
-		error = check_registers(node, 2, gic->virtual_control, gic->virtual_control_size,
-					refusal);
+		error = check_registers(node, GICC_INDEX, gic->cpu_interface,
+					widened ? ANY_SIZE : gic->cpu_interface_size, refusal);
 	if (!error)
-		error = check_registers(node, 3, gic->virtual_interface,
-					gic->virtual_interface_size, refusal);
+		error = check_registers(node, GICV_INDEX, gic->virtual_interface,
+					widened ? ANY_SIZE : gic->virtual_interface_size, refusal);
 	return error;
 }
 
@@ -124,7 +147,7 @@ static int check_gic_node(struct device_node *node, unsigned int version,
 		return refuse(refusal, BULKHEAD_REFUSED_MISSING_RECORD, BULKHEAD_RECORD_GIC, 0);
 	if (gic->version != version)
 		return refuse(refusal, BULKHEAD_REFUSED_GIC_VERSION, gic->version, version);
-	error = check_registers(node, 0, gic->distributor, gic->distributor_size, refusal);
+	error = check_registers(node, GICD_INDEX, gic->distributor, gic->distributor_size, refusal);
 	if (error)
 		return error;
 	error = version == 2 ? check_gicv2(node, gic, refusal) : check_gicv3(node, system, refusal);

@@ -175,12 +175,12 @@ static int offer(u32 number, struct cell *cell, struct bulkhead_request *request
 static int check(struct cell *cell, struct bulkhead_request *request)
 {
 	const struct bulkhead_cpu_record *cpu;
-	int error = offer(BULKHEAD_HC_CELL_CHECK, cell, request);
+	int error = request->size ? offer(BULKHEAD_HC_CELL_CHECK, cell, request) : 0;
 	u64 indexes = 0;
 
 	if (error)
 		return error;
-	/* EL2 has not seen the notes. */
+	/* EL2 has not seen the notes, and takes no empty buffer. */
 	if (!bulkhead_check_descriptor(cell->descriptor, request->size, BULKHEAD_KIND_CELL,
 				       &request->refusal))
 		return REFUSED;

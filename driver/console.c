@@ -18,12 +18,12 @@ static int transfer(struct call *call, u32 number, void *buffer)
 
 	down_read(&cell_list_lock);
 	error = cell_find(call);
-	if (!error) {
+	if (!error && request->size) {
 		registers.x[1] = call->cell->id;
 		error = hypercall(number, &registers, &request->refusal);
 	}
 	up_read(&cell_list_lock);
-	if (error)
+	if (error || !request->size)
 		return error;
 
 	request->size = min(request->size, registers.x[1]);

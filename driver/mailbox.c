@@ -108,7 +108,7 @@ int mailbox_ask_to_stop(const struct cell *cell, struct bulkhead_request *reques
 		if (answer.reply != BULKHEAD_REPLY_NONE)
 			asked_again = exchange(cell, BULKHEAD_MESSAGE_SHUT_DOWN, &answer);
 		if (signal_pending(current))
-			return -EINTR;
+			return -ERESTARTSYS;
 		usleep_range(POLL_US, 2 * POLL_US);
 	}
 	pr_notice("%s: no answer to the shutdown request within %u ms\n", cell->descriptor->name,

@@ -21,7 +21,6 @@
 
 #define ICC_CTLR_EOIMODE BIT(1)
 #define GICC_CTLR_EOIMODE_NS BIT(9)
-#define GICC_SIZE_WITH_DIR 0x2000
 
 static bool has_el2(void)
 {
@@ -99,7 +98,7 @@ static int check_gicv2_eoi_mode(struct device_node *gic, struct bulkhead_refusal
 
 	if (control & GICC_CTLR_EOIMODE_NS)
 		return 0;
-	if (resource_size(&resource) < GICC_SIZE_WITH_DIR)
+	if (resource_size(&resource) < BULKHEAD_GICC_SIZE)
 		return refuse(refusal, BULKHEAD_REFUSED_GIC_UNSUPPORTED,
 			      BULKHEAD_GIC_SMALL_CPU_INTERFACE, 0);
 	return refuse(refusal, BULKHEAD_REFUSED_BOOTED_AT_EL1, 0, 0);

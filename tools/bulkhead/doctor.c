@@ -145,7 +145,8 @@ static enum result check_gic(struct examination *exam)
 		return report(
 			exam, FAILED,
 			"the GICv2 is listed without its virtualization registers; add GICH and GICV to its reg in the device tree");
-	if (machine->gic_version == 2 && banks.list[1].size < BULKHEAD_GICC_SIZE)
+	if (machine->gic_version == 2 && banks.list[1].size < BULKHEAD_GICC_SIZE &&
+	    !machine_has_boot_argument("irqchip.gicv2_force_probe=1"))
 		return refused(exam, BULKHEAD_REFUSED_GIC_UNSUPPORTED,
 			       BULKHEAD_GIC_SMALL_CPU_INTERFACE, 0);
 	if (machine->gic_version == 3 && machine_has_boot_argument("irqchip.gicv3_pseudo_nmi=1"))

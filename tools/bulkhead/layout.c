@@ -71,7 +71,7 @@ static bool add_piece(struct layout *layout, struct piece piece, const char *nam
 			"; %s",
 			name, size_phrase(piece.extent).text, piece.address, layout->cell->name,
 			size_phrase(ram->size).text, ram->guest,
-			piece.address >= ram->guest && piece.extent > ram->size ?
+			region_holds(ram, piece.address, 1) ?
 				"give the cell more memory" :
 				"link or load it at another address, or give the cell memory there");
 	if (layout->count == ARRAY_SIZE(layout->pieces))

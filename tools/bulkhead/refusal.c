@@ -208,7 +208,7 @@ static const char *const gic_lacks[] = {
 	[BULKHEAD_GIC_NO_EL2_TIMER] =
 		"leaves the EL2 timer's interrupt to firmware that has no SDEI; use interrupts = \"virtual\"",
 	[BULKHEAD_GIC_SMALL_CPU_INTERFACE] =
-		"is listed with a CPU interface of one page; make GICC and GICV 8 KiB long in the device tree",
+		"is listed with a CPU interface of one page; boot with irqchip.gicv2_force_probe=1, or make GICC and GICV 8 KiB long in the device tree",
 };
 
 static const char *pick(const char *const *names, size_t count, uint64_t index, const char *other)
