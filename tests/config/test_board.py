@@ -32,6 +32,7 @@ def test_gicv2_listed_with_one_page_gets_its_second(build, board, size):
     gic = built["system"].first(abi.Gic)
     assert gic.cpu_interface_size == gic.virtual_interface_size == size
     assert built.said("warning", "second page")
+    assert "irqchip.gicv2_force_probe=1" in built.stdout
 
 
 def test_boot_cpu_is_number_0(build):

@@ -34,6 +34,7 @@ class Gic:
     redistributors: list[Span]
     stride: int
     interfaces: list[Span]  # GICC, GICH and GICV on GICv2
+    short_cpu_interface: bool  # the tree lists one page of GICC
     maintenance_irq: int
     timer: Node
     timer_irqs: list[int]  # secure, physical, virtual, EL2
@@ -78,6 +79,7 @@ def find_gic(tree: Tree) -> Gic:
         redistributors=frames[1 : 1 + count],
         stride=join_cells(node.cells("redistributor-stride")[:2]),
         interfaces=_interfaces(frames[:4], assumptions) if version == 2 else [],
+        short_cpu_interface=version == 2 and frames[1].size < abi.GICC_SIZE,
         maintenance_irq=maintenance,
         timer=timer,
         timer_irqs=_timer_irqs(tree, node, timer, assumptions),

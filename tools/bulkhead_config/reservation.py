@@ -20,12 +20,15 @@ def linux_ram(system: System) -> list[Span]:
 
 
 def boot_arguments(system: System) -> str:
-    if system.spec.reservation.overlay:
-        return " ".join(_EL2_ARGUMENTS)
-    # mem= counts RAM from the lowest bank upwards, holes left out.
-    size = total(linux_ram(system))
-    limit = f"{size // MIB}M" if size % MIB == 0 else f"{size // KIB}K"
-    return " ".join([*_EL2_ARGUMENTS, f"mem={limit}"])
+    arguments = list(_EL2_ARGUMENTS)
+    if system.board.gic.short_cpu_interface:
+        # Otherwise Linux, too, does without the second page, and `enable` refuses that.
+        arguments.append("irqchip.gicv2_force_probe=1")
+    if not system.spec.reservation.overlay:
+        # mem= counts RAM from the lowest bank upwards, holes left out.
+        size = total(linux_ram(system))
+        arguments.append(f"mem={size // MIB}M" if size % MIB == 0 else f"mem={size // KIB}K")
+    return " ".join(arguments)
 
 
 def check_reservation(system: System, report: Report) -> None:
