@@ -8,6 +8,9 @@
 
 #include <stdint.h>
 
+/* The last 8 GiB that 48 bits can address: see memory/el2.c. */
+#define OWN_AREA 0xfffe00000000UL
+
 #define STRINGIFY(text) #text
 
 #define read_sysreg(name)                                                \

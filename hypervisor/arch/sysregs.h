@@ -89,6 +89,7 @@
 #define CPTR_TAM BIT(30)
 
 #define MDCR_HPMN BITS(4, 0)
+#define MDCR_TDOSA BIT(10)
 #define MDCR_E2PB BITS(13, 12)
 #define MDCR_TPMS BIT(14)
 #define MDCR_TTRF BIT(19)
@@ -102,6 +103,7 @@
 #define PMCR_N BITS(15, 11)
 #define PMBIDR_P BIT(4)
 #define OSLAR_OSLK BIT(0)
+#define OSDLR_DLK BIT(0)
 #define CTR_DMINLINE BITS(19, 16)
 #define DCZID_BS BITS(3, 0)
 #define PAR_F BIT(0)
@@ -168,6 +170,10 @@
 #define SYS_DC_ISW ESR_SYSREG(1, 0, 7, 6, 2)
 #define SYS_DC_CSW ESR_SYSREG(1, 0, 7, 10, 2)
 #define SYS_DC_CISW ESR_SYSREG(1, 0, 7, 14, 2)
+#define SYS_OSLAR ESR_SYSREG(2, 0, 1, 0, 4)
+#define SYS_OSLSR ESR_SYSREG(2, 0, 1, 1, 4)
+#define SYS_OSDLR ESR_SYSREG(2, 0, 1, 3, 4)
+#define SYS_DBGPRCR ESR_SYSREG(2, 0, 1, 4, 4)
 #define SYS_ID_SPACE ESR_SYSREG(3, 0, 0, 0, 0) /* with CRm 1 to 7 and any op2 */
 #define SYS_ACTLR ESR_SYSREG(3, 0, 1, 0, 1)
 #define SYS_ICC_PMR ESR_SYSREG(3, 0, 4, 6, 0)

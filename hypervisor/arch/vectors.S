@@ -99,11 +99,10 @@
 	cbz	x2, interrupt
 	.endm
 
-/* Any SGI is taken as a kick: only the kernel can have sent another, just before it joined. */
+/* KICK_SGI is 0. */
 	.macro	irq_gicv3
 	mrs	x1, icc_iar1_el1
-	cmp	x1, #SGI_COUNT
-	b.lo	kick
+	cbz	x1, kick
 	mrs	x2, ich_elrsr_el2
 	find_entry
 	msr	icc_eoir1_el1, x1
@@ -113,7 +112,7 @@
 	.macro	irq_gicv2
 	ldr	x3, gic + GIC_CPU_INTERFACE
 	ldr	w1, [x3, #GICC_IAR]
-	tst	w1, #GICC_IAR_INTID & ~(SGI_COUNT - 1)
+	tst	w1, #GICC_IAR_INTID
 	b.eq	kick
 	ldr	x2, gic + GIC_VIRTUAL_CONTROL
 	ldr	w2, [x2, #GICH_ELRSR0]

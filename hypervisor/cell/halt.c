@@ -67,13 +67,12 @@ enum step_result halt_cpus(struct cpu *self, struct cell *cell)
 	struct job *job = &cell->job;
 	const struct cpu *cpu;
 
-	if (job->item++ == 0) {
+	if (job->item++ == 0)
 		space_set_reachable(&cell->space, false);
-		/* Ends a WFE, now that the invalidation is complete. */
-		sev();
-	}
 	if (clock_now() >= job->offset) {
 		job->offset = clock_after_ms(SIGNAL_INTERVAL_MS);
+		/* Ends a WFE, now that the invalidation is complete. */
+		sev();
 		for_each_cell_cpu(cpu, cell)
 			if (read_once(&cpu->listens) && !is_parked(cpu))
 				firmware_sdei_signal(cpu->mpidr);

@@ -114,7 +114,7 @@ enum step_result copy_images(struct cpu *self, struct cell *cell)
 	piece.base = region_translate(config_region_at(&cell->config, piece), piece.base);
 	to = window_open(&self->windows[0], piece);
 	memcpy(to, window_open(&self->windows[1], range(from, piece.size)), piece.size);
-	cache_flush(to, piece.size);
+	window_flush(&self->windows[0]);
 	window_close(&self->windows[0]);
 	window_close(&self->windows[1]);
 	job->stored += piece.size;

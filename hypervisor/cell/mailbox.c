@@ -27,7 +27,7 @@ struct verdict cell_message(struct cpu *self, const struct cell *cell, u32 messa
 		write_once(&mailbox->message, message);
 	}
 	verdict = answer(read_once(&mailbox->reply), read_once(&mailbox->state));
-	cache_flush(mailbox, sizeof(*mailbox));
+	window_flush(&self->windows[0]);
 	window_close(&self->windows[0]);
 	return verdict;
 }

@@ -76,6 +76,8 @@ static struct verdict open_debug_uart(const struct config *config)
 	mapped = el2_map_device(page);
 	if (!mapped)
 		return refuse(BULKHEAD_REFUSED_NO_MEMORY, el2_map_cost(PAGE_SIZE), own_pool.free);
+	/* The root keeps it, as its console, but cannot lend it. */
+	claims_add(page, BULKHEAD_OWNER_HYPERVISOR, false);
 	log_to_uart(uart, mapped);
 	return accept();
 }
@@ -103,13 +105,11 @@ static struct verdict open_gic(const struct config *config)
 	    (v2 && config->count[BULKHEAD_RECORD_REDISTRIBUTORS]))
 		return config_reject(config, record);
 	TRY(claim_gic(range(record->distributor, record->distributor_size),
-		      GICV2_DISTRIBUTOR_SIZE));
+		      v2 ? GICV2_DISTRIBUTOR_SIZE : GIC_FRAME_SIZE));
 	if (v2) {
 		TRY(claim_gic(range(record->cpu_interface, record->cpu_interface_size), 0));
 		TRY(claim_gic(range(record->virtual_control, record->virtual_control_size), 0));
 		TRY(claim_gic(range(record->virtual_interface, record->virtual_interface_size), 0));
-	} else {
-		TRY(check_registers(range(record->distributor, GIC_FRAME_SIZE), 0));
 	}
 	TRY(gic_init(record));
 	for_each_record(region, config, BULKHEAD_RECORD_REDISTRIBUTORS) {

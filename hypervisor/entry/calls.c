@@ -15,9 +15,21 @@ static bool is_workaround(u32 function)
 	       function == SMCCC_ARCH_WORKAROUND_3;
 }
 
-/* The workarounds concern only the calling CPU, so every guest may have firmware's. */
-static s64 architecture_call(u32 function, u32 argument)
+/* Firmware may not survive an SError that a cell has left pending. */
+static void charge_serror(struct cpu *self)
 {
+	u64 pc = read_sysreg(elr_el2);
+
+	if (self->cell != &root && arch_drain_serror()) {
+		write_sysreg(elr_el2, pc);
+		fail_cell(self, (struct bulkhead_fault){ .kind = BULKHEAD_FAULT_SERROR });
+	}
+}
+
+/* The workarounds concern only the calling CPU, so every guest may have firmware's. */
+static s64 architecture_call(struct cpu *self, u32 function, u32 argument)
+{
+	charge_serror(self);
 	if (function == SMCCC_VERSION)
 		return SMCCC_VERSION_1_1;
 	if (function == SMCCC_ARCH_FEATURES && is_workaround(argument))
@@ -79,7 +91,7 @@ static OUT_OF_LINE void other_call(struct cpu *self, u64 syndrome)
 	else if (by_smc && self->cell == &root && root_may_call(self->x[0]))
 		arch_call_firmware(self->x);
 	else
-		self->x[0] = architecture_call(function, self->x[1]);
+		self->x[0] = architecture_call(self, function, self->x[1]);
 }
 
 void handle_hvc(struct cpu *self, u64 syndrome)

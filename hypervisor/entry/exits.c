@@ -29,7 +29,7 @@ static OUT_OF_LINE void maintain(struct cpu *self, u32 token)
 	count_exit(self, BULKHEAD_EXIT_MAINTENANCE);
 	vgic_maintain(&self->vgic, token);
 	token = gic_acknowledge();
-	if (gic_intid(token) < SGI_COUNT)
+	if (gic_intid(token) == KICK_SGI)
 		take_kick(self, token);
 	else
 		vgic_deliver(&self->vgic, token);

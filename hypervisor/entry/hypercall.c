@@ -9,6 +9,7 @@ struct call {
 	struct cpu *self;
 	const u64 *arguments; /* those that follow the cell and the buffer */
 	u64 subject; /* the first argument */
+	enum order order;
 	struct cell *cell;
 	u8 *buffer;
 	size_t size;
@@ -121,24 +122,9 @@ static struct verdict load_data(const struct call *call)
 	return cell_load(call->self, call->cell, call->buffer, call->size);
 }
 
-static struct verdict start(const struct call *call)
+static struct verdict order(const struct call *call)
 {
-	return cell_order(call->cell, ORDER_START, NULL);
-}
-
-static struct verdict shutdown(const struct call *call)
-{
-	return cell_order(call->cell, ORDER_SHUT_DOWN, NULL);
-}
-
-static struct verdict restart(const struct call *call)
-{
-	return cell_order(call->cell, ORDER_RESTART, NULL);
-}
-
-static struct verdict destroy(const struct call *call)
-{
-	return cell_order(call->cell, ORDER_DESTROY, NULL);
+	return cell_order(call->cell, call->order, NULL);
 }
 
 static struct verdict advance(const struct call *call)
@@ -183,6 +169,7 @@ static const struct hypercall {
 	struct verdict (*run)(const struct call *call);
 	u32 flags;
 	u32 states;
+	enum order order;
 } hypercalls[] = {
 	[BULKHEAD_HC_VERSION] = { version, ANY_CALLER | UNLOCKED },
 	[BULKHEAD_HC_INFO] = { info, BUFFER },
@@ -194,10 +181,10 @@ static const struct hypercall {
 	[BULKHEAD_HC_CELL_CREATE] = { create, BUFFER },
 	[BULKHEAD_HC_CELL_LOAD_PLAN] = { load_plan, OF_CELL | BUFFER, STOPPED_STATES },
 	[BULKHEAD_HC_CELL_LOAD_DATA] = { load_data, OF_CELL | BUFFER, STOPPED_STATES },
-	[BULKHEAD_HC_CELL_START] = { start, OF_CELL, ANY_STATE },
-	[BULKHEAD_HC_CELL_SHUTDOWN] = { shutdown, OF_CELL, ANY_STATE },
-	[BULKHEAD_HC_CELL_RESTART] = { restart, OF_CELL, ANY_STATE },
-	[BULKHEAD_HC_CELL_DESTROY] = { destroy, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_CELL_START] = { order, OF_CELL, ANY_STATE, ORDER_START },
+	[BULKHEAD_HC_CELL_SHUTDOWN] = { order, OF_CELL, ANY_STATE, ORDER_SHUT_DOWN },
+	[BULKHEAD_HC_CELL_RESTART] = { order, OF_CELL, ANY_STATE, ORDER_RESTART },
+	[BULKHEAD_HC_CELL_DESTROY] = { order, OF_CELL, ANY_STATE, ORDER_DESTROY },
 	[BULKHEAD_HC_CELL_ADVANCE] = { advance, OF_CELL, ANY_STATE },
 	[BULKHEAD_HC_DISABLE] = { disable, 0 },
 	[BULKHEAD_HC_LEAVE] = { leave, UNLOCKED },
@@ -240,7 +227,7 @@ static struct verdict run_with_buffer(const struct hypercall *hypercall, struct 
 
 static struct verdict run(const struct hypercall *hypercall, struct cpu *self)
 {
-	struct call call = { .self = self, .arguments = &self->x[1], .subject = self->x[1] };
+	struct call call = { self, &self->x[1], self->x[1], hypercall->order };
 
 	if (hypercall->flags & (OF_CPU | OF_CELL))
 		call.arguments++;

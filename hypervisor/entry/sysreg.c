@@ -55,8 +55,16 @@ static bool emulate(struct cpu *self, u64 syndrome, u64 *value)
 
 	if (is_id_register(name) && syndrome & ESR_READ)
 		*value = features_for_cell(field(name, ESR_CRM) * 8 + field(name, ESR_OP2));
-	else if (name == SYS_ACTLR)
+	else if (name == SYS_ACTLR || name == SYS_DBGPRCR)
 		*value = 0;
+	else if (name == SYS_OSLAR)
+		write_sysreg(oslar_el1, *value & OSLAR_OSLK);
+	else if (name == SYS_OSLSR)
+		*value = read_sysreg(oslsr_el1);
+	else if (name == SYS_OSDLR && syndrome & ESR_READ)
+		*value = read_sysreg(osdlr_el1);
+	else if (name == SYS_OSDLR)
+		write_sysreg(osdlr_el1, *value & OSDLR_DLK);
 	else if (name == SYS_DC_ISW || name == SYS_DC_CSW || name == SYS_DC_CISW)
 		emulate_set_way(self, *value);
 	else

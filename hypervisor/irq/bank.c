@@ -13,6 +13,13 @@ void bank_init(struct irq_bank *bank, unsigned int index, struct vgic_cpu *cpu)
 	};
 }
 
+static u64 *prepared_entry(const struct irq_bank *bank, irq_t irq)
+{
+	if (!bank->cpu)
+		return &spi_entries[irq];
+	return irq < SGI_COUNT ? &bank->cpu->sgi_entries[irq] : &bank->cpu->entries[irq];
+}
+
 void bank_set_priority(struct vgic *vgic, struct irq_bank *bank, unsigned int bit, u8 priority)
 {
 	irq_t irq = bank_irq(bank, bit);
@@ -23,8 +30,7 @@ void bank_set_priority(struct vgic *vgic, struct irq_bank *bank, unsigned int bi
 		mmio_write8(bank->frame + GICD_IPRIORITYR + irq,
 			    vgic->direct ? priority : mirrored(priority));
 	if (!vgic->direct && (hard || bank->cpu))
-		write_once(bank->cpu ? &bank->cpu->entries[irq] : &spi_entries[irq],
-			   gic_list_encode(bank_entry(bank, bit)));
+		write_once(prepared_entry(bank, irq), gic_list_encode(bank_entry(bank, bit)));
 }
 
 /* Enables physically what the guest has enabled: SPIs only while its distributor is on. */

@@ -15,7 +15,7 @@ static bool place_beside(struct vgic_cpu *self, u64 entry)
 	for_each_bit(list, used) {
 		u64 other = gic_list_read(list);
 
-		if (!((other ^ entry) & ~LR_STATE)) {
+		if (!((other ^ entry) & ~LR_STATE) && !(entry & LR_HW)) {
 			gic_list_write(list, other | LR_PENDING);
 			return true;
 		}
@@ -36,6 +36,11 @@ static bool place_beside(struct vgic_cpu *self, u64 entry)
 
 static OUT_OF_LINE void place(struct vgic_cpu *self, u64 entry)
 {
+	/*
+	 * On GICv2, the guest's last EOI must land before its entry is read, and the priority
+	 * drop before the guest can deactivate. Each goes through another page.
+	 */
+	dmb(osh);
 	if (!self->calm || !place_beside(self, entry))
 		held_add(self, entry);
 }
@@ -47,8 +52,13 @@ static OUT_OF_LINE void deliver_unprepared(struct vgic_cpu *self, u32 token)
 	u64 priority;
 
 	if (irq < INTID_FIRST_LPI) {
+		if (irq == gic.timer_irq)
+			nudge();
 		if (irq - INTID_SPECIAL > INTID_SPURIOUS - INTID_SPECIAL)
 			gic_end(token);
+		/* Firmware signals the kernel with SGIs on some boards. */
+		if (irq < SGI_COUNT && self->vgic->root)
+			sgi_post(self, irq, 1);
 		return;
 	}
 	/* The running priority must reflect the acknowledgement. */
@@ -63,15 +73,13 @@ void vgic_deliver(struct vgic_cpu *self, u32 token)
 {
 	u64 entry = 0;
 
-	if (token - SGI_COUNT < INTID_SPECIAL - SGI_COUNT)
+	if (token < INTID_SPECIAL)
 		entry = read_once(token < BANK_SIZE ? &self->entries[token] : &spi_entries[token]);
 	if (!entry) {
 		deliver_unprepared(self, token);
 		return;
 	}
 	gic_drop_priority(token);
-	/* On GICv2 the guest deactivates through another page, which must not overtake that. */
-	dmb(oshst);
 	place(self, gic_list_decode(entry));
 }
 
@@ -99,7 +107,7 @@ static ALWAYS_INLINE int take_lone_sgi(struct vgic_cpu *self)
 
 static u64 sgi_entry(const struct vgic_cpu *self, unsigned int bit)
 {
-	return gic_list_with_source(read_once(&self->entries[bit / 8]), bit % 8);
+	return gic_list_with_source(read_once(&self->sgi_entries[bit / 8]), bit % 8);
 }
 
 ALWAYS_INLINE bool vgic_take_kick(struct vgic_cpu *self, u32 token)

@@ -8,6 +8,8 @@
 #define ALIASED_INTERFACE_SIZE (2 * GIC_FRAME_SIZE)
 #define LAST_ALIAS (GIC_FRAME_SIZE - PAGE_SIZE)
 
+#define QEMU_GICV2_IIDR 0x43b
+
 struct gic gic;
 
 /* One GICD_ICFGR word serves interrupts of several cells. */
@@ -40,6 +42,7 @@ static struct verdict init_v2(const struct bulkhead_gic_record *record)
 	TRY(map(&gic.virtual_control, record->virtual_control, PAGE_SIZE));
 	gic.physical_interface = record->cpu_interface;
 	gic.virtual_interface = record->virtual_interface;
+	gic.needs_nudging = mmio_read32(gic.distributor + GICD_IIDR) == QEMU_GICV2_IIDR;
 	gic.dir_offset = GICC_DIR;
 	if (size >= ALIASED_INTERFACE_SIZE &&
 	    mmio_read32(gic.cpu_interface + GICC_IIDR) ==

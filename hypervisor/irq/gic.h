@@ -32,6 +32,7 @@ struct gic {
 	u8 *distributor;
 	bool v2;
 	bool halved_pmr; /* ICC_PMR_EL1 and ICC_RPR_EL1 show the Secure view of priorities */
+	bool needs_nudging; /* see nudge() */
 	irq_t irq_count;
 	irq_t maintenance_irq;
 	irq_t timer_irq;
@@ -204,6 +205,16 @@ static inline u64 gic_virtual_settings(void)
 static inline void gic_set_virtual_settings(u64 vmcr)
 {
 	gic_write(virtual_control, GICH_VMCR, ich_vmcr_el2, vmcr);
+}
+
+/*
+ * Stands between the guest's or EL2's last change to the list registers and the
+ * other's next look at them. On GICv2 the two go through different pages.
+ */
+static inline void gic_lists_synchronise(void)
+{
+	dmb(osh);
+	isb();
 }
 
 /* An ISB or an exception return must stand between a write to a list register and this. */

@@ -274,11 +274,12 @@ unsigned int gic_cpu_virtual_running_priority(void)
 	return PRIORITY_IDLE;
 }
 
+/* With anything active, a binary point of the guest's choice could forbid every preemption. */
 bool gic_cpu_can_wake(void)
 {
 	return gic_read(cpu_interface, GICC_CTLR, icc_igrpen1_el1) & GICC_CTLR_ENABLE &&
 	       gic_read(cpu_interface, GICC_PMR, icc_pmr_el1) > to_pmr(0) &&
-	       gic_read(cpu_interface, GICC_RPR, icc_rpr_el1) > to_pmr(0);
+	       gic_read(cpu_interface, GICC_RPR, icc_rpr_el1) == PRIORITY_IDLE;
 }
 
 unsigned int gic_cpu_take_sgi(const struct gic_cpu *cpu, irq_t sgi)

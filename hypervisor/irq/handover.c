@@ -106,7 +106,8 @@ void vgic_leave(struct vgic_cpu *self, u64 lpis[MAX_LISTS], bool last)
 		lpis[i] = field(lpis[i], LR_VINTID);
 	atomic_write(&self->running, false);
 	gic_cpu_reset_virtual();
-	bank_quieten(bank, irq_bit(gic.maintenance_irq));
+	write_sysreg(cnthp_ctl_el2, 0);
+	bank_quieten(bank, ~bank->owned);
 	gic_cpu_take_sgi(&self->gic, KICK_SGI);
 
 	bank->hard = bank->owned;

@@ -135,8 +135,7 @@ static void finish_spilled(struct vgic_cpu *self)
 static void gather(struct vgic_cpu *self, struct lists *lists)
 {
 	*lists = (struct lists){ 0 };
-	/* The empty-register status must reflect what this exit has written so far. */
-	isb();
+	gic_lists_synchronise();
 	for_each_bit(list, gic_lists_used(&self->gic)) {
 		lists->entries[list] = gic_list_read(list);
 		put(lists, list, strip(self, lists->entries[list]));
@@ -148,10 +147,10 @@ static void gather(struct vgic_cpu *self, struct lists *lists)
 			self->sgis.words[i] |= atomic_swap(&self->inbox.words[i], 0);
 }
 
-/* Those of a bank's interrupts that are in list registers. */
-static u32 listed(const struct lists *lists, unsigned int bank)
+/* A bank's active interrupts, once gather() has taken the pending ones out of the lists. */
+static u32 active(const struct vgic_cpu *self, const struct lists *lists, unsigned int bank)
 {
-	u32 bits = 0;
+	u32 bits = self->spilled.bits[bank];
 
 	for (unsigned int list = 0; list < MAX_LISTS; list++)
 		if (lists->entries[list] && irq_of(lists->entries[list]) / BANK_SIZE == bank)
@@ -200,7 +199,7 @@ static bool place_queued(struct vgic_cpu *self, struct lists *lists)
 	u32 sgis = sgi_set_ids(&self->sgis) & read_once(&self->bank.enabled);
 
 	if (sgis)
-		sgis &= ~listed(lists, 0) & ~self->spilled.bits[0];
+		sgis &= ~active(self, lists, 0);
 	for (bool first = true;; first = false) {
 		u64 entry = most_urgent(self, more_urgent(0, &self->bank, sgis), &self->queued);
 		unsigned int list = entry ? find_room(self, lists, first) : NO_LIST;
@@ -278,8 +277,7 @@ static void refill(struct vgic_cpu *self, struct lists *lists)
 		set_add(&self->queued, index, source_claim(self, bank));
 	}
 	arrange_exits(self, lists, on, on && place_queued(self, lists));
-	/* The empty-register status must reflect all that before it is read again. */
-	isb();
+	gic_lists_synchronise();
 }
 
 void held_review(struct vgic_cpu *self)
@@ -292,11 +290,15 @@ void held_review(struct vgic_cpu *self)
 
 void held_add(struct vgic_cpu *self, u64 entry)
 {
+	irq_t irq = irq_of(entry);
 	struct lists lists;
 
 	gather(self, &lists);
 	if (is_lpi(entry))
 		place_lpi(self, &lists, entry);
+	else if (entry & LR_HW && active(self, &lists, irq / BANK_SIZE) & irq_bit(irq))
+		/* A direct cell's EOI has deactivated it behind this CPU's back. */
+		source_pend(bank_of(self, irq), irq_bit(irq) & bank_of(self, irq)->edge);
 	else
 		enqueue(self, entry);
 	refill(self, &lists);
@@ -332,8 +334,7 @@ static struct held apply(struct vgic_cpu *self, struct lists *lists, enum held_o
 	unsigned int index = bank->index;
 	u32 queued = self->queued.bits[index] & bits;
 	u32 sgis = index ? 0 : sgi_set_ids(&self->sgis) & bits;
-	struct held held = { queued | sgis,
-			     (listed(lists, index) | self->spilled.bits[index]) & bits };
+	struct held held = { queued | sgis, active(self, lists, index) & bits };
 
 	switch (operation) {
 	case HELD_RETURN:

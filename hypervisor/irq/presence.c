@@ -4,7 +4,7 @@
 #include <processor/clock.h>
 
 /* How often a direct CPU that idles without SDEI looks whether it should stop. */
-#define IDLE_CHECK_MS 10
+#define TIMER_MS 10
 #define LPI_HANDOVER_MS 1000
 
 /* Enables a private interrupt for EL2, at the priority that it keeps. */
@@ -28,6 +28,7 @@ static void clear_private(struct vgic_cpu *self)
 
 void vgic_cpu_park(struct vgic_cpu *self)
 {
+	write_sysreg(cnthp_ctl_el2, 0);
 	gic_cpu_reset_virtual();
 	clear_private(self);
 	claim(self, KICK_SGI);
@@ -44,6 +45,24 @@ void vgic_cpu_sleep(struct vgic_cpu *self)
 	wfi();
 	if (gic_cpu_take_sgi(&self->gic, KICK_SGI))
 		atomic_write(&self->kicked, false);
+}
+
+static void arm_timer(void)
+{
+	write_sysreg(cnthp_cval_el2, clock_after_ms(TIMER_MS));
+	write_sysreg(cnthp_ctl_el2, CNT_CTL_ENABLE);
+}
+
+/*
+ * QEMU's GICv2 does not signal an interrupt that is pending again when a guest
+ * deactivates it, until something else happens in the GIC. On that GIC alone, EL2's
+ * timer keeps ticking on the root's CPUs to be that something.
+ */
+void nudge(void)
+{
+	arm_timer();
+	/* The line must have fallen before the tick's interrupt ends. */
+	isb();
 }
 
 void presence_install(struct vgic_cpu *self)
@@ -65,6 +84,12 @@ void presence_install(struct vgic_cpu *self)
 	gic_configure(bank->frame, 0, irq_bit(gic.maintenance_irq), 0);
 	claim(self, gic.maintenance_irq);
 	claim(self, KICK_SGI);
+	if (vgic->root)
+		mmio_write32(bank->frame + GICD_ISENABLER, SGI_BITS);
+	if (vgic->root && gic.needs_nudging) {
+		nudge();
+		claim(self, gic.timer_irq);
+	}
 	held_review(self);
 }
 
@@ -124,8 +149,9 @@ static void idle_direct(struct vgic_cpu *self)
 
 	if (!gic.timer_usable || !gic_cpu_can_wake())
 		return;
-	write_sysreg(cnthp_cval_el2, clock_after_ms(IDLE_CHECK_MS));
-	write_sysreg(cnthp_ctl_el2, CNT_CTL_ENABLE);
+	/* The guest may have acknowledged the last one as it was being withdrawn. */
+	mmio_write32(self->gic.frame + GICD_ICACTIVER, irq_bit(gic.timer_irq));
+	arm_timer();
 	/* An interrupt that is routed to EL1 need not wake EL2. */
 	write_sysreg(hcr_el2, hcr | HCR_IMO);
 	isb();

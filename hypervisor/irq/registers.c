@@ -9,6 +9,17 @@ static void announce(struct vgic_cpu *self, const struct irq_bank *bank, u32 bit
 		held_review(self);
 }
 
+/* The CPU whose bank it is may be parking, after which its physical SGI 0 is EL2's. */
+static void write_unless_parked(struct vgic_cpu *self, const struct irq_bank *bank,
+				unsigned int offset, u32 bits)
+{
+	if (bank->cpu)
+		lock(&self->vgic->lock);
+	bank_write(bank, offset, bits);
+	if (bank->cpu)
+		vgic_unlock(self->vgic);
+}
+
 /* GICv2 has other registers for the pending state of SGIs, and no way to disable them. */
 static u32 writable(const struct irq_bank *bank, u32 bits)
 {
@@ -99,7 +110,7 @@ static u64 set_pending(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 static u64 clear_pending(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	bits = writable(bank, bits);
-	bank_write(bank, GICD_ICPENDR, bits);
+	write_unless_parked(self, bank, GICD_ICPENDR, bits);
 	if (bits & read_once(&bank->by_software))
 		atomic_clear_bits(&bank->by_software, bits);
 	if (bits & bank->soft)
@@ -125,7 +136,7 @@ static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	bits &= bank->owned;
 	held = visit(self, HELD_KEEP_ACTIVE, bank, bits);
 	bits &= ~held.active & ~(held.pending & (bank->cpu ? bank->hard : UINT32_MAX));
-	bank_write(bank, GICD_ISACTIVER, bits);
+	write_unless_parked(self, bank, GICD_ISACTIVER, bits);
 	if (!bank->cpu)
 		atomic_set_bits(&bank->taken, bits & bank->soft);
 	if (!self->vgic->direct)

@@ -72,8 +72,9 @@ struct held_call {
 
 struct vgic_cpu {
 	/* The vectors know where these two are. */
-	u64 entries[BANK_SIZE]; /* encoded for a list register; 0 for EL2's own interrupts */
+	u64 entries[BANK_SIZE]; /* encoded for a list register; 0 for SGIs and EL2's PPIs */
 	struct gic_cpu gic;
+	u64 sgi_entries[SGI_COUNT];
 
 	/* Other CPUs write these. */
 	union sgi_set inbox;
@@ -225,6 +226,8 @@ void visit_answer(struct vgic_cpu *self);
 
 /* presence.c: gives the physical GIC this CPU's private settings, and lets its guest run. */
 void presence_install(struct vgic_cpu *self);
+
+void nudge(void);
 
 /* sgi.c */
 void sgi_post(struct vgic_cpu *target, irq_t sgi, unsigned int sources);

@@ -47,6 +47,7 @@ static u32 active_here(struct vgic_cpu *self, const struct irq_bank *bank)
 {
 	u32 bits = 0;
 
+	gic_lists_synchronise();
 	for_each_bit(list, gic_lists_used(&self->gic)) {
 		u64 entry = gic_list_read(list);
 		irq_t irq = field(entry, LR_VINTID);

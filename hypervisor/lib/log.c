@@ -3,7 +3,7 @@
 #include <lib/log.h>
 #include <stdarg.h>
 
-/* A UART that is never ready, say with its clock off, must not hang the machine. */
+/* A UART that is never ready, say with its clock off, is given up. */
 #define UART_POLLS 100000
 #define PANIC_POLLS 10000000
 
@@ -32,8 +32,13 @@ static void uart_put(u8 byte)
 {
 	u8 *data = uart_page + (uart->data & PAGE_OFFSET);
 
-	for (int polls = 0; polls < UART_POLLS && !uart_ready(); polls++)
+	for (int polls = 0; !uart_ready(); polls++) {
+		if (polls == UART_POLLS) {
+			uart = NULL;
+			return;
+		}
 		cpu_relax();
+	}
 	if (uart->width == 1)
 		mmio_write8(data, byte);
 	else

@@ -8,21 +8,31 @@ struct claim {
 	bool shared;
 };
 
-static struct claim claims[FIXED_CLAIMS + BULKHEAD_MAX_CLAIMS];
+/* One more, which overlaps everything, ends the list. */
+static struct claim claims[FIXED_CLAIMS + BULKHEAD_MAX_CLAIMS + 1];
 static size_t count, cells_count;
+
+/* Creating a cell runs this loop for every region over every claim, so it is kept short. */
+static const struct claim *next_overlap(const struct claim *claim, struct range memory)
+{
+	while ((claim->base >= range_end(memory)) | (claim->end <= memory.base))
+		claim++;
+	return claim;
+}
 
 struct verdict claims_check(struct range memory, bool shared)
 {
-	for (const struct claim *claim = claims; claim < claims + count; claim++) {
-		struct range common;
+	const struct claim *claim;
+	struct range common;
 
-		if (claim->base >= range_end(memory) || claim->end <= memory.base ||
-		    (shared && claim->shared))
-			continue;
-		common = range_common(memory, range(claim->base, claim->end - claim->base));
-		return clash(BULKHEAD_REFUSED_MEMORY_TAKEN, common.base, common.size, claim->owner);
-	}
-	return accept();
+	claims[count] = (struct claim){ .base = 0, .end = UINT64_MAX };
+	claim = next_overlap(claims, memory);
+	while (shared && claim->shared)
+		claim = next_overlap(claim + 1, memory);
+	if (claim == &claims[count])
+		return accept();
+	common = range_common(memory, range(claim->base, claim->end - claim->base));
+	return clash(BULKHEAD_REFUSED_MEMORY_TAKEN, common.base, common.size, claim->owner);
 }
 
 bool claims_have_room(size_t more)

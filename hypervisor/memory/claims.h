@@ -10,10 +10,10 @@
 #include <lib/range.h>
 #include <lib/verdict.h>
 
-/* Beside the cells': the hypervisor's memory, and the GIC's four frames or its redistributors. */
-#define FIXED_CLAIMS (2 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
+/* Beside the cells': the hypervisor's memory and UART, the distributor, and the rest of the GIC. */
+#define FIXED_CLAIMS (3 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
 
-/* Refuses a range that somebody has claimed, unless both claims are shared. */
+/* Refuses a valid range that somebody has claimed, unless both claims are shared. */
 struct verdict claims_check(struct range memory, bool shared);
 /* Whether the cells can make so many more. */
 bool claims_have_room(size_t count);

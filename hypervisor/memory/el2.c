@@ -3,13 +3,14 @@
 #include <bulkhead/descriptor.h>
 #include <memory/el2.h>
 #include <memory/tables.h>
+#include <processor/cache.h>
 
 /* All of it lies above any physical address that the image's first page can have. */
-#define DONATION_AREA 0xfffe00000000UL
+#define DONATION_AREA OWN_AREA
 #define DONATION_SLOT (2 * (u64)BULKHEAD_MAX_TABLES_SIZE)
-#define WINDOW_AREA 0xffff00000000UL
-#define DEVICE_AREA 0xffff40000000UL
-#define DEVICE_AREA_END 0xffff80000000UL
+#define WINDOW_AREA (OWN_AREA + 0x100000000)
+#define DEVICE_AREA (OWN_AREA + 0x140000000)
+#define DEVICE_AREA_END (OWN_AREA + 0x180000000)
 
 #define PTE_ATTRINDX_DEVICE BIT(2)
 
@@ -102,6 +103,11 @@ void *window_open(struct window *window, struct range memory)
 	dsb(ishst);
 	isb();
 	return window->base + (memory.base & PAGE_OFFSET);
+}
+
+void window_flush(const struct window *window)
+{
+	cache_flush(window->base, window->pages * PAGE_SIZE);
 }
 
 /* By address, so that the other CPUs keep the translations of their interrupt paths. */

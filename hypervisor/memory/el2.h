@@ -35,6 +35,8 @@ void el2_guard_page(const void *page);
 void window_init(struct window windows[2], unsigned int cpu);
 /* The range touches at most WINDOW_SIZE of pages. Returns the address of its first byte. */
 void *window_open(struct window *window, struct range memory);
+/* Leaves nothing of its pages in the caches, not even what was prefetched. */
+void window_flush(const struct window *window);
 void window_close(struct window *window);
 
 #endif

@@ -113,6 +113,8 @@ u64 controls_for_cell(void)
 {
 	struct controls controls = {
 		.cptr = CPTR_RES1 | CPTR_TTA,
+		/* DBGPRCR_EL1 could keep the core, and what it holds, from powering down. */
+		.mdcr = MDCR_TDOSA,
 		.cnthctl = CNTHCTL_EL1PCTEN | CNTHCTL_EL1PCEN,
 	};
 	u64 hcr = HCR_EVERY_GUEST | HCR_PTW | HCR_AMO | HCR_TID3 | HCR_TIDCP | HCR_TACR;
