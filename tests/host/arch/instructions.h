@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Stands in for the hypervisor's header of this name: each instruction goes to the model. */
+#ifndef ARCH_INSTRUCTIONS_H
+#define ARCH_INSTRUCTIONS_H
+
+#include <stdint.h>
+
+/* Within a process's reach, and clear of what AddressSanitizer keeps for itself. */
+#define OWN_AREA 0x300000000000UL
+
+#define STRINGIFY(text) #text
+
+uint64_t model_read_register(const char *name);
+void model_write_register(const char *name, uint64_t value);
+void model_barrier(const char *instruction, const char *kind);
+void model_tlbi(const char *operation, uint64_t page);
+void model_ic(const char *operation);
+void model_dc(const char *operation, uint64_t address);
+void model_at(const char *operation, uint64_t address);
+void model_wfi(void);
+void model_sev(void);
+void model_relax(void);
+uint64_t model_load(const void *address, unsigned int size);
+void model_store(const void *address, unsigned int size, uint64_t value);
+
+#define read_sysreg(name) model_read_register(STRINGIFY(name))
+#define write_sysreg(name, value) model_write_register(STRINGIFY(name), (uint64_t)(value))
+
+#define isb() model_barrier("isb", "")
+#define dsb(kind) model_barrier("dsb", #kind)
+#define dmb(kind) model_barrier("dmb", #kind)
+#define wfi() model_wfi()
+#define sev() model_sev()
+#define cpu_relax() model_relax()
+
+#define tlbi(operation) model_tlbi(#operation, 0)
+#define ic(operation) model_ic(#operation)
+#define tlbi_page(operation, page) model_tlbi(#operation, page)
+#define dc(operation, address) model_dc(#operation, (uint64_t)(address))
+#define at(operation, address) model_at(#operation, address)
+
+#define mmio_read8(address) ((uint8_t)model_load(address, 1))
+#define mmio_read32(address) ((uint32_t)model_load(address, 4))
+#define mmio_read64(address) model_load(address, 8)
+#define mmio_write8(address, value) model_store(address, 1, (uint8_t)(value))
+#define mmio_write32(address, value) model_store(address, 4, (uint32_t)(value))
+#define mmio_write64(address, value) model_store(address, 8, value)
+
+#endif

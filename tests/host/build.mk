@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: BSD-2-Clause
+# The hypervisor's C sources as host programs, on a model of the machine.
+
+HOST_BUILD := $(BUILD)/host
+HOST_IMAGE := $(BUILD)/hypervisor/bulkhead.bin
+HOST_MODEL := $(sort $(wildcard tests/host/model/*.c))
+HOST_TESTS := $(sort $(wildcard tests/host/unit/*.c))
+host_objects = $(patsubst %.c,$(HOST_BUILD)/%.o,$1)
+HOST_COMMON := $(call host_objects,$(EL2_C_SOURCES) $(HOST_MODEL))
+HOST_OBJECTS := $(HOST_COMMON) $(call host_objects,$(HOST_TESTS) tests/host/validate.c)
+
+# tests/host comes first, for its arch/instructions.h.
+HOST_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Itests/host -Ihypervisor -Iinclude \
+	-fno-strict-aliasing -DIMAGE_PATH='"$(HOST_IMAGE)"'
+HOST_CODE := -Og -g -fsanitize=address,undefined -fno-sanitize-recover=all $(HOST_COVERAGE)
+
+.PHONY: host-validate host-tests host-coverage lint-host
+host-validate: $(HOST_BUILD)/validate
+host-tests: $(HOST_BUILD)/unit
+
+$(HOST_BUILD)/%.o: %.c tests/host/build.mk
+	@mkdir -p $(@D)
+	$(HOSTCC) $(HOST_LANGUAGE) $(EL2_WARNINGS) $(HOST_CODE) -MMD -MP -c $< -o $@
+
+# EL2's fixed addresses move to where a process can have them.
+$(HOST_BUILD)/hypervisor/memory/el2.o: hypervisor/memory/el2.c tests/host/build.mk
+	@mkdir -p $(@D)
+	sed -E -e '1i #line 1 "$<"' -e 's/0xfff[ef][0-9a-f]{8}UL/(& - 0xfffe00000000 + OWN_AREA)/' \
+		$< >$(@:.o=.c)
+	$(HOSTCC) $(HOST_LANGUAGE) $(EL2_WARNINGS) $(HOST_CODE) -MMD -MP -c $(@:.o=.c) -o $@
+
+# Everything else uses the C library's, which the sanitizer watches.
+$(HOST_BUILD)/hypervisor/lib/string.o: HOST_CODE += -ffreestanding \
+	$(foreach name,memcpy memset memcmp,-D$(name)=el2_$(name))
+$(HOST_BUILD)/tests/host/model/driver.o: $(HOST_IMAGE)
+
+$(HOST_BUILD)/validate: $(HOST_COMMON) $(call host_objects,tests/host/validate.c)
+	$(HOSTCC) $(HOST_CODE) $^ -o $@
+
+$(HOST_BUILD)/unit: $(HOST_COMMON) $(call host_objects,$(HOST_TESTS))
+	$(HOSTCC) $(HOST_CODE) $^ -o $@
+
+-include $(HOST_OBJECTS:.o=.d)

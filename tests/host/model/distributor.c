@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The distributor and the redistributors. */
+#include <model/gic.h>
+
+#define DISTRIBUTOR_RWP BIT(31)
+#define REDISTRIBUTOR_RWP BIT(3)
+#define POLLS_FOR_DISABLE 3
+#define KERNEL_PRIORITY 0xa0
+#define ARM_IIDR 0x0200043b
+
+static struct wire spis[BANK_COUNT * BANK_SIZE];
+static u64 lpi_registers[BULKHEAD_MAX_CPUS][GICR_LPI_REGISTERS_END / sizeof(u32)];
+
+struct wire *wire_of(const struct core *core, irq_t irq)
+{
+	if (irq >= INTID_FIRST_LPI)
+		return &interfaces[core->index].lpis[irq - INTID_FIRST_LPI];
+	return irq < BANK_SIZE ? &interfaces[core->index].private[irq] : &spis[irq];
+}
+
+bool wire_is_pending(const struct wire *wire)
+{
+	return wire->latch || (wire->line && !wire->edge);
+}
+
+u64 route_to(const struct core *core)
+{
+	return is_gicv2() ? BIT(core->interface) : core->registers[R_mpidr_el1] & MPIDR_AFFINITY;
+}
+
+static bool is_reachable(irq_t irq)
+{
+	return irq < machine.board.irq_count &&
+	       !(machine.board.secure[irq / BANK_SIZE] & BIT(irq % BANK_SIZE));
+}
+
+void gic_power_on(void)
+{
+	for (irq_t irq = BANK_SIZE; irq < machine.board.irq_count; irq++)
+		spis[irq] = (struct wire){ .priority = KERNEL_PRIORITY,
+					   .route = route_to(&machine.cores[0]) };
+}
+
+void gic_boot_kernel(struct core *core)
+{
+	struct interface *interface = &interfaces[core->index];
+
+	for (irq_t irq = 0; irq < BANK_SIZE; irq++) {
+		interface->private[irq].priority = KERNEL_PRIORITY;
+		interface->private[irq].enabled |= irq < 8;
+	}
+	interface->asleep = false;
+	interface->enabled = interface->split_eoi = true;
+	interface->mask = 0xf0;
+	core->registers[R_icc_sre_el2] = is_gicv2() ? 0 : ICC_SRE_SRE | ICC_SRE_ENABLE;
+}
+
+static u64 stride_of(const struct redistributor_region *region)
+{
+	return region->stride ?: (u64)BULKHEAD_GICR_SIZE << machine.board.vlpis;
+}
+
+physical_t redistributor_of(const struct core *core)
+{
+	const struct redistributor_region *region = machine.board.regions;
+	unsigned int n = core->index;
+
+	for (; n >= region->count; region++)
+		n -= region->count;
+	return region->base + n * stride_of(region);
+}
+
+static u64 unalias(u64 offset)
+{
+	return machine.board.aliased ? offset / GIC_FRAME_SIZE * PAGE_SIZE + offset % PAGE_SIZE :
+				       offset;
+}
+
+struct place gic_place(physical_t address)
+{
+	const struct board *board = &machine.board;
+	const struct core *first = machine.cores;
+
+	if (address - board->distributor.base < board->distributor.size)
+		return (struct place){ "GICD", address - board->distributor.base };
+	if (address - board->gicc.base < board->gicc.size)
+		return (struct place){ "GICC", unalias(address - board->gicc.base) };
+	if (address - board->gich.base < board->gich.size)
+		return (struct place){ "GICH", address - board->gich.base };
+	if (address - board->gicv.base < board->gicv.size)
+		return (struct place){ "GICV", unalias(address - board->gicv.base) };
+	for (size_t i = 0; i < ARRAY_SIZE(board->regions); first += board->regions[i++].count) {
+		const struct redistributor_region *region = &board->regions[i];
+		u64 offset = address - region->base, n = offset / stride_of(region);
+
+		if (n < region->count)
+			return (struct place){ "GICR", offset % stride_of(region), first + n,
+					       n + 1 == region->count };
+	}
+	return (struct place){ 0 };
+}
+
+void gic_post_sgi(const struct core *source, const struct core *target, irq_t sgi)
+{
+	if (is_reachable(sgi))
+		wire_of(target, sgi)->latch |= is_gicv2() ? BIT(source->interface) : 1;
+}
+
+static void send_sgi(const struct core *source, u32 value)
+{
+	u8 own = BIT(source->interface);
+	const u8 targets[4] = { field(value, GICD_SGIR_TARGETS), ~own, own };
+
+	for_each_core(target)
+		if (targets[field(value, GICD_SGIR_FILTER)] & BIT(target->interface))
+			gic_post_sgi(source, target, field(value, GICD_SGIR_INTID));
+}
+
+static bool one_bit(struct wire *wire, irq_t irq, u64 offset, bool written)
+{
+	bool set = !(offset & 0x80), fixed = is_gicv2() && irq < SGI_COUNT;
+
+	switch (offset & ~0xffUL) {
+	case GICD_ISENABLER:
+		wire->enabled = written && !fixed ? set : wire->enabled;
+		return wire->enabled;
+	case GICD_ISPENDR:
+		wire->latch = written && !fixed ? set : wire->latch;
+		return wire_is_pending(wire);
+	case GICD_ISACTIVER:
+		wire->active = written ? set : wire->active;
+		return wire->active;
+	default:
+		return !is_gicv2();
+	}
+}
+
+static u8 one_byte(const struct core *core, u64 offset, bool write, u8 value)
+{
+	irq_t irq = offset < GICD_CPENDSGIR ? offset % 0x400 : offset % SGI_COUNT;
+	struct wire *wire = wire_of(core, irq);
+	const struct board *board = &machine.board;
+
+	if (!is_reachable(irq))
+		return 0;
+	if (offset < GICD_ITARGETSR) {
+		if (write)
+			wire->priority =
+				value & top_bits(board->priority_bits - board->two_security_states);
+		return wire->priority;
+	}
+	REQUIRE(is_gicv2(), "a GICv3 has no register at %#lx", offset);
+	if (offset < GICD_ICFGR) {
+		if (write)
+			wire->route = value;
+		return irq < BANK_SIZE ? route_to(core) : wire->route;
+	}
+	if (write)
+		wire->latch = offset < GICD_SPENDSGIR ? wire->latch & ~value : wire->latch | value;
+	return wire->latch;
+}
+
+static bool trigger(struct wire *wire, irq_t irq, bool write, bool edge)
+{
+	if (write && irq >= SGI_COUNT)
+		wire->edge = edge;
+	return wire->edge;
+}
+
+/* The registers that a distributor and a redistributor's second frame have in common. */
+static u64 fields(const struct core *core, u64 offset, unsigned int size, bool write, u64 value)
+{
+	u64 result = 0;
+
+	if (offset < GICD_IPRIORITYR) {
+		REQUIRE(size == 4, "the register at %#lx takes words", offset);
+		for (irq_t bit = 0, irq = offset % 0x80 * 8; bit < 32; bit++, irq++)
+			if (is_reachable(irq))
+				result |= (u64)one_bit(wire_of(core, irq), irq, offset,
+						       write && value >> bit & 1)
+					  << bit;
+	} else if (offset >= GICD_ICFGR && offset < GICD_ICFGR_END) {
+		for (irq_t bit = 1, irq = (offset - GICD_ICFGR) * 4; bit < 32; bit += 2, irq++)
+			if (is_reachable(irq))
+				result |= (u64)trigger(wire_of(core, irq), irq, write,
+						       value >> bit & 1)
+					  << bit;
+	} else {
+		for (unsigned int i = 0; i < size; i++)
+			result |= (u64)one_byte(core, offset + i, write, value >> 8 * i) << 8 * i;
+	}
+	return result;
+}
+
+static bool poll(const struct core *core, const struct core *redistributor)
+{
+	struct interface *interface = &interfaces[core->index];
+
+	if (interface->write_pending && interface->write_pending_in == redistributor)
+		interface->write_pending--;
+	return interface->write_pending;
+}
+
+static void watch_disable(const struct core *core, const struct core *redistributor, u64 offset)
+{
+	struct interface *interface = &interfaces[core->index];
+
+	REQUIRE(!interface->write_pending, "the GIC was written before RWP showed a disable done");
+	if (current && !is_gicv2() && (offset & ~0x7fUL) == GICD_ICENABLER) {
+		interface->write_pending = POLLS_FOR_DISABLE;
+		interface->write_pending_in = redistributor;
+	}
+}
+
+static u64 distributor(struct core *core, u64 offset, unsigned int size, bool write, u64 value)
+{
+	const struct board *board = &machine.board;
+	irq_t routed = (offset - GICD_IROUTER) / sizeof(u64);
+
+	if (write)
+		watch_disable(core, NULL, offset);
+	REQUIRE(!write || offset >= GICD_IGROUPR,
+		"the distributor's control is the whole machine's");
+	if (offset == GICD_CTLR && is_gicv2())
+		return GICD_CTLR_ENABLE_GRP0;
+	if (offset == GICD_CTLR)
+		return GICD_CTLR_ENABLE_GRP1 | (board->no_affinity_routing ? 0 : GICD_CTLR_ARE) |
+		       (board->two_security_states ? 0 : GICD_CTLR_DS) |
+		       (poll(core, NULL) ? DISTRIBUTOR_RWP : 0);
+	if (offset == GICD_TYPER)
+		return (board->irq_count - 1) / BANK_SIZE |
+		       (board->extended_spis ? GICD_TYPER_ESPI : 0);
+	if (offset == GICD_SGIR && write && is_gicv2())
+		send_sgi(core, value);
+	else if (offset >= GICD_IGROUPR && offset < GICD_SPENDSGIR_END)
+		return fields(core, offset, size, write, value);
+	else if (offset >= GICD_IROUTER && offset < GICD_IROUTER_END && is_reachable(routed))
+		return spis[routed].route = write ? value : spis[routed].route;
+	return offset == GICD_IIDR ? ARM_IIDR : 0;
+}
+
+static u64 redistributor(struct core *core, struct place place, unsigned int size, bool write,
+			 u64 value)
+{
+	struct interface *interface = &interfaces[place.owner->index];
+	u64 affinity = route_to(place.owner);
+
+	if (place.offset >= GIC_FRAME_SIZE) {
+		if (write)
+			watch_disable(core, place.owner, place.offset - GIC_FRAME_SIZE);
+		return fields(place.owner, place.offset - GIC_FRAME_SIZE, size, write, value);
+	}
+	if (place.offset == GICR_CTLR)
+		return poll(core, place.owner) ? REDISTRIBUTOR_RWP : 0;
+	if (place.offset == GICR_TYPER)
+		return to_field(affinity, GICR_TYPER_AFF210) |
+		       to_field(affinity >> 32, GICR_TYPER_AFF3) |
+		       (place.last ? GICR_TYPER_LAST : 0) |
+		       (machine.board.vlpis ? GICR_TYPER_VLPIS : 0);
+	if (place.offset == GICR_WAKER) {
+		if (write)
+			interface->asleep = value & GICR_WAKER_PROCESSOR_SLEEP;
+		return interface->asleep ? GICR_WAKER_PROCESSOR_SLEEP | GICR_WAKER_CHILDREN_ASLEEP :
+					   0;
+	}
+	if (place.offset >= GICR_LPI_REGISTERS && place.offset < GICR_LPI_REGISTERS_END) {
+		u64 *kept = &lpi_registers[place.owner->index][place.offset / sizeof(u32)];
+
+		return *kept = write ? value : *kept;
+	}
+	return 0;
+}
+
+u64 gic_access(struct core *core, struct place place, unsigned int size, bool write, u64 value)
+{
+	machine.effects += write;
+	switch (place.block[strlen("GIC")]) {
+	case 'D':
+		return distributor(core, place.offset, size, write, value);
+	case 'R':
+		return redistributor(core, place, size, write, value);
+	case 'C':
+		return gic_interface_access(core, place.offset, write, value);
+	case 'H':
+		return virtual_control_access(core, place.offset, write, value);
+	default:
+		return virtual_interface_access(core, place.offset, write, value);
+	}
+}

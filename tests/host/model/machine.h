@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An Arm machine, for the hypervisor's C sources to run on within one process.
+ *
+ * Each core runs its EL2 code as a coroutine. The main program plays every guest,
+ * the root included. Wherever EL2 breaks a rule of the architecture that the model
+ * knows, the process ends with a message, whichever test is running.
+ */
+#ifndef MODEL_MACHINE_H
+#define MODEL_MACHINE_H
+
+#include <bulkhead/boot.h>
+#include <bulkhead/hypercall.h>
+#include <irq/gic_registers.h>
+#include <lib/range.h>
+#include <lib/verdict.h>
+#include <model/registers.h>
+#include <string.h>
+
+#define KIB 0x400UL
+#define MIB 0x100000UL
+#define GIB 0x40000000UL
+#define JUNK 0xdbdbdbdbdbdbdbdbUL /* also a valid table entry */
+
+struct redistributor_region {
+	u64 base, size, stride;
+	unsigned int count; /* cores take their redistributors in order */
+};
+
+/* What stays the same while the machine is on. */
+struct board {
+	unsigned int cores;
+	unsigned int gic_version;
+	unsigned int irq_count;
+	unsigned int lists;
+	unsigned int priority_bits;
+	irq_t maintenance_irq, timer_irq;
+	struct range distributor, gicc, gich, gicv;
+	struct redistributor_region regions[BULKHEAD_MAX_REDISTRIBUTOR_REGIONS];
+	bool aliased; /* each page of GICC and GICV repeats across 64 KiB */
+	bool vlpis, extended_spis, no_affinity_routing;
+	bool two_security_states, firmware_takes_fiqs;
+	u32 secure[BANK_COUNT]; /* firmware's interrupts */
+	bool old_firmware, sdei, workaround_1, workaround_3;
+	physical_t uart;
+};
+
+enum core_state {
+	CORE_OFF,
+	CORE_BOOTING,
+	CORE_AT_EL2,
+	CORE_AT_EL1
+};
+
+struct core {
+	unsigned int index;
+	unsigned int interface; /* its number in a GICv2 */
+	enum core_state state;
+	u64 registers[REGISTER_LIMIT];
+	u64 x[32];
+	u64 pc; /* where its guest was entered, and stays */
+	u64 boot_argument;
+	unsigned int entries, exits;
+	bool asleep; /* in WFI, at either level */
+
+	/* Tests set these. */
+	bool frozen; /* it executes nothing */
+	bool refuses_on, refuses_off; /* firmware does */
+	bool serror_pending;
+	bool stage_1_fails;
+
+	bool sdei_listens, sdei_pending;
+	bool fp_dirty, debug_dirty;
+
+	/* What waits for a barrier, and the registers as the last ISB left them. */
+	struct {
+		bool list_write, translation, cleaning, invalidation, priority_drop;
+	} unsynchronised;
+	u64 vttbr_in_effect, tcr_in_effect, sctlr_in_effect;
+};
+
+/* One instruction of EL2's, such as "dsb" "ish", "msr" "vttbr_el2" or "store" "GICD". */
+struct event {
+	const struct core *core;
+	const char *instruction, *operand;
+	u64 address, value;
+};
+
+struct machine {
+	struct board board;
+	struct core cores[BULKHEAD_MAX_CPUS];
+	u64 clock;
+	u64 effects; /* counts whatever might let a waiting core go on */
+	bool jitter; /* cores are preempted at random, and calls leave work unfinished */
+	void (*observer)(const struct event *event);
+	unsigned int foreign_calls; /* to firmware, of a kind that the model does not serve */
+	u64 foreign_call[4];
+	char uart_output[4096];
+	u32 uart_status;
+};
+
+extern struct machine machine;
+extern struct core *current; /* NULL while the main program runs */
+
+#define for_each_core(each) \
+	for (struct core *each = machine.cores; each < machine.cores + machine.board.cores; each++)
+
+/* report.c */
+__attribute__((format(printf, 1, 2))) _Noreturn void die(const char *format, ...);
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : die(__VA_ARGS__))
+void random_seed(u64 seed);
+u64 random_below(u64 limit);
+
+static inline bool same(const char *a, const char *b)
+{
+	return !strcmp(a, b);
+}
+
+/* cores.c */
+#define TICKS_PER_MS 100000UL
+
+void machine_describe(unsigned int cores);
+/* Leaves the cores in `online` running a kernel at `pc`, and the others off. */
+void machine_power_on(u64 online, u64 pc);
+/* Reports an instruction, before it takes effect. Another core may run meanwhile. */
+void note(const char *instruction, const char *operand, u64 address, u64 value);
+/* Gives every core one turn. */
+void machine_step(void);
+/* Runs until nothing more happens. */
+void machine_settle(void);
+void machine_pass_ms(u64 milliseconds);
+/* Runs until the core has left EL2, or cannot. Returns whether it is at EL1. */
+bool core_await(struct core *core);
+/* Begins a synchronous exception, or the kernel stub's jump into the image. */
+void core_trap(struct core *core, u64 syndrome);
+void core_enter_image(struct core *core, u64 step, u64 index);
+_Noreturn void core_power_off(void);
+
+/* registers.c */
+void registers_describe(struct core *core);
+void registers_reset(struct core *core);
+void registers_synchronise(struct core *core);
+u64 *register_named(struct core *core, const char *name);
+
+/* memory.c */
+extern struct bulkhead_image loaded_image __asm__("image");
+
+#define LINK_ADDRESS (OWN_AREA + 7 * GIB)
+
+void memory_init(void);
+/* As a core with its caches on sees it, and with them off. Good to the end of the page. */
+void *memory_at(physical_t address);
+void *memory_uncached_at(physical_t address);
+void memory_fill(struct range memory, u8 byte);
+void memory_write(physical_t address, const void *bytes, size_t size);
+unsigned int smallest_line(void);
+void own_tlb_invalidate(struct range addresses);
+void own_tlb_check(void);
+
+/* mmu.c */
+struct translation {
+	u64 entry; /* 0 if there is none */
+	u64 size; /* of the page, block or hole */
+	physical_t physical;
+};
+
+struct translation walk_el2(u64 address);
+struct translation walk_stage_2(u64 vttbr, u64 vtcr, guest_t address);
+/* Through the TLB, which keeps what it has until a TLBI for that VMID. */
+struct translation translate(const struct core *core, guest_t address);
+/* From now on the core walks the tables for this address at every barrier, as speculation may. */
+void speculate(const struct core *core, guest_t address);
+void mmu_barrier(void);
+/* For when no core is at work: no TLB may hold what the tables no longer say. */
+void mmu_check_tlbs(void);
+
+#endif
