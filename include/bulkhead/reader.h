@@ -43,12 +43,19 @@ static inline bool bulkhead_reject(struct bulkhead_refusal *refusal, uint32_t co
 static inline uint32_t bulkhead_crc32(const uint8_t *bytes, size_t size)
 {
 	const uint32_t polynomial = 0xedb88320;
-	uint32_t crc = ~0U;
+	uint32_t of_nibble[16], crc = ~0U;
 
+	for (uint32_t nibble = 0; nibble < 16; nibble++) {
+		uint32_t rest = nibble;
+
+		for (int bit = 0; bit < 4; bit++)
+			rest = (rest >> 1) ^ (rest & 1 ? polynomial : 0);
+		of_nibble[nibble] = rest;
+	}
 	while (size--) {
 		crc ^= *bytes++;
-		for (int bit = 0; bit < 8; bit++)
-			crc = (crc >> 1) ^ (crc & 1 ? polynomial : 0);
+		crc = (crc >> 4) ^ of_nibble[crc % 16];
+		crc = (crc >> 4) ^ of_nibble[crc % 16];
 	}
 	return ~crc;
 }

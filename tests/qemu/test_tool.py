@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What the commands do, and what they and sysfs show."""
 
+import gzip
 import json
 import re
 
@@ -51,7 +52,7 @@ status_of() { "$@" && echo 0 || echo $?; }
 AS_NOBODY = "echo nobody:x:1:1::/:/bin/sh >>/etc/passwd; su nobody -c"
 TOOL = "/usr/local/bin/bulkhead"
 FDT_MAGIC = 0xD00DFEED
-AS_QEMU_LOADS = ["raw.bin", "zero.Image", "offset.Image", "old.Image", "fixed.elf"]
+AS_QEMU_LOADS = ["raw.bin", "zero.Image", "offset.Image", "old.Image", "Image.gz", "fixed.elf"]
 
 STEPS = {
     "enable": f"{ENABLE}; bulkhead cell create pair.cell; bulkhead cell list --json",
@@ -145,6 +146,7 @@ def images():
         "zero.Image": kernel(code, 0, MIB),
         "offset.Image": kernel(code, 0x30000, MIB),
         "old.Image": kernel(code, 0x30000, 0),
+        "Image.gz": gzip.compress(kernel(code, 0, MIB)),
         "fixed.elf": elf(Segment(RAM + 5 * MIB, code, virtual=0x1000), entry=0x1000),
         "movable.elf": elf(Segment(0, code), type=ET_DYN),
     }

@@ -2,8 +2,10 @@
 """The tool's image placement, tree editing and wording, on the host under ASan and UBSan."""
 
 import gzip
+import random
 import re
 import subprocess
+import zlib
 from dataclasses import dataclass
 
 import pytest
@@ -27,6 +29,7 @@ from tool.images import (
 )
 
 CODE = bytes(range(256))
+PACKED = gzip.compress(CODE, mtime=0)
 REFUSED = 2
 
 
@@ -129,6 +132,29 @@ def test_first_image_starts_and_strings_may_patch_it(load):
     ]
 
 
+def pack(data, level=9, strategy=zlib.Z_DEFAULT_STRATEGY):
+    packer = zlib.compressobj(level, wbits=31, strategy=strategy)
+    return packer.compress(data) + packer.flush()
+
+
+@pytest.mark.parametrize("how", [(0,), (1,), (9,), (9, zlib.Z_FIXED), (9, zlib.Z_HUFFMAN_ONLY)])
+def test_gzip_unpacks_to_what_zlib_packed(load, how):
+    chance = random.Random(1)
+    data = bytes(1000) + chance.randbytes(40_000)
+    for length in [*range(3, 300)] * 3:
+        start = len(data) - chance.randint(1, 1 << chance.randint(1, 15))
+        data += data[start : start + length] + chance.randbytes(2)
+    assert load(cell(), pack(data, *how)).at(RAM + 512 * KIB) == data
+
+
+def test_gzip_may_have_any_header_and_padding_and_only_the_first_image_is_unpacked(load):
+    image = pack(kernel(CODE, 0, MIB))
+    fields = b"\2\0xy" + b"name\0" + b"comment\0" + b"cc"
+    image = image[:3] + b"\x1e" + image[4:10] + fields + image[10:] + bytes(100)
+    layout = load(cell(), image, PACKED, RAM + 8 * MIB)
+    assert layout.pieces[:2] == [(RAM + 2 * MIB, kernel(CODE, 0, MIB)), (RAM + 8 * MIB, PACKED)]
+
+
 def test_preloaded_data_goes_with_every_load(load):
     page = Region(0x9F0_0000, 0xA000_0000, 4096, PRIVATE)
     assert load(cell(regions=[page], preload=(page.guest, b"odd")), CODE).at(page.guest) == b"odd"
@@ -188,7 +214,14 @@ BAD_LOADS = {
     "address that wraps": (cell(), [CODE, 2**64 - 4], "beyond any RAM"),
     "string alone": (cell(), ["=text", RAM], "no image to start"),
     "string outside": (cell(), [CODE, "=text", RAM + 16 * MIB - 4], "the string: its 5 bytes"),
-    "gzip": (cell(), [gzip.compress(CODE)], "gunzip"),
+    "gzip twice": (cell(), [gzip.compress(PACKED)], "compressed twice"),
+    "gzip cut short": (cell(), [PACKED[:-1]], "gzip file is cut short or damaged"),
+    "gzip damaged": (
+        cell(),
+        [PACKED[:40] + b"?" + PACKED[41:]],
+        "gzip file is cut short or damaged",
+    ),
+    "gzip of nothing": (cell(), [gzip.compress(b"")], "the file is empty"),
     "x86 kernel": (cell(), [at(0x202, b"HdrS")], "kernel for x86"),
     "Arm kernel": (cell(), [at(0x24, bytes.fromhex("18286f01"))], "kernel for 32-bit Arm"),
     "RISC-V kernel": (cell(), [at(0x38, b"RSC\x05")], "kernel for RISC-V"),
@@ -239,6 +272,7 @@ def test_numbers_are_read_exactly_or_not_at_all(kind, text, value):
 
 def test_parsers_survive_fuzzing(tmp_path):
     images = [image for _, image, _ in PLACES.values()]
+    images += [PACKED, pack(tree(), 9, zlib.Z_FIXED), pack(tree() * 2)]
     for index, descriptor in enumerate([cell(preload=(RAM + MIB, CODE[:8])), jailhouse_cell()]):
         for number, image in enumerate(images):
             (tmp_path / f"seed-{index}-{number}").write_bytes(descriptor.encode() + image)

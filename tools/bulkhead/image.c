@@ -30,7 +30,7 @@ static const struct signature {
 	const char *magic;
 	const char *problem;
 } foreign_formats[] = {
-	SIGNATURE(0, "\x1f\x8b\x08", "it is compressed; unpack it with gunzip"),
+	SIGNATURE(0, "\x1f\x8b\x08", "it is compressed twice; unpack it with gunzip"),
 	SIGNATURE(0, "\xfd\x37zXZ", "it is compressed; unpack it with unxz"),
 	SIGNATURE(0, "\x28\xb5\x2f\xfd", "it is compressed; unpack it with unzstd"),
 	SIGNATURE(4, "zimg", "it is a compressed EFI kernel; give the plain Image"),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "fdt.h"
+#include "gzip.h"
 
 /* Both are as on QEMU's virt board, counted from the start of RAM. */
 #define RAW_OFFSET 0x80000
@@ -130,15 +131,32 @@ static bool check_chosen_address(const struct image *image, const struct source 
 	return true;
 }
 
+/* Only the image that starts is unpacked: a later one may be meant to stay as it is. */
+static bool read_image(struct layout *layout, const struct source *source, struct image *image,
+		       struct error *error)
+{
+	struct bytes content = source->content;
+
+	if (layout->first_image)
+		return image_parse(image, content, source->name, error);
+	if (is_gzip(content)) {
+		layout->unpacked_image =
+			gzip_unpack(source->content, &content.size, source->name, error);
+		if (!layout->unpacked_image)
+			return false;
+		content.data = layout->unpacked_image;
+	}
+	return image_check_bootable(content, source->name, error) &&
+	       image_parse(image, content, source->name, error);
+}
+
 static bool add_image(struct layout *layout, const struct source *source, struct error *error)
 {
 	size_t earlier = layout->count;
 	struct image image;
 	uint64_t base;
 
-	if (!layout->first_image && !image_check_bootable(source->content, source->name, error))
-		return false;
-	if (!image_parse(&image, source->content, source->name, error))
+	if (!read_image(layout, source, &image, error))
 		return false;
 	if (source->has_address && !check_chosen_address(&image, source, error))
 		return false;
@@ -320,6 +338,7 @@ bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
 
 void layout_free(struct layout *layout)
 {
+	free(layout->unpacked_image);
 	free(layout->edited_tree);
-	layout->edited_tree = NULL;
+	memset(layout, 0, sizeof(*layout));
 }

@@ -29,6 +29,7 @@ struct layout {
 	const char *first_image;
 	uint64_t entry;
 	uint64_t device_tree; /* its guest address, or 0 if the cell has none */
+	uint8_t *unpacked_image;
 	uint8_t *edited_tree;
 	size_t count;
 	struct placed_piece pieces[BULKHEAD_MAX_SEGMENTS];
