@@ -80,6 +80,9 @@ enum bulkhead_record_type {
 	BULKHEAD_RECORD_IRQS = 11, /* any number */
 	BULKHEAD_RECORD_UART = 12, /* optional */
 	BULKHEAD_RECORD_MAILBOX = 13, /* optional */
+	BULKHEAD_RECORD_PCI = 14, /* one if the cell has links */
+	/* In both kinds. */
+	BULKHEAD_RECORD_LINK = 15, /* up to BULKHEAD_MAX_LINKS */
 };
 
 /*
@@ -250,6 +253,63 @@ struct bulkhead_mailbox_record {
 	uint32_t abi;
 	uint32_t timeout_ms; /* for the answer to a message; 0 for a cell that is never asked */
 	uint64_t reset_address; /* zero in a native cell */
+};
+
+#define BULKHEAD_ECAM_SIZE 0x100000 /* bus 0 */
+#define BULKHEAD_PCI_WINDOW_SIZE 0x40000
+#define BULKHEAD_PCI_SLOTS 32
+
+/*
+ * The PCI host bridge that a cell's links sit on, at page-aligned guest addresses. A
+ * BAR is decoded only within the window.
+ *
+ * The root's needs no record. Its configuration space lies at the start of the
+ * hypervisor's memory, which the root cannot reach anyway, and its window follows.
+ */
+struct bulkhead_pci_record {
+	struct bulkhead_item item;
+	uint64_t ecam;
+	uint64_t window;
+	uint32_t window_on_bus; /* the window's first address, as a BAR states it */
+	uint32_t reserved;
+};
+
+#define BULKHEAD_ROOT_WINDOW_ON_BUS 0x10000000
+
+#define BULKHEAD_MAX_LINKS 24
+#define BULKHEAD_MAX_PEERS 16
+#define BULKHEAD_MAX_LINK_SIZE 0x40000000
+#define BULKHEAD_NOT_A_PEER 0xffff
+
+/* Reserved RAM, in whole pages: the state table (one page) | common | each peer's output. */
+struct bulkhead_link {
+	char name[BULKHEAD_NAME_SIZE]; /* like a cell's */
+	uint64_t physical;
+	uint64_t common_size; /* may be 0 */
+	uint64_t output_size; /* of each section; may be 0 */
+	uint32_t peers; /* 2 or more */
+	uint32_t protocol; /* 16 bits */
+};
+
+/*
+ * An ivshmem device: see ivshmem.h. The system descriptor lists every link, and they
+ * last until disable; where the root is no peer, `id` is BULKHEAD_NOT_A_PEER and the
+ * other three fields are zero. A cell's `link` must be the same as the system's.
+ *
+ * The hypervisor's memory must then hold the root's bridge, and needs 72 KiB more for
+ * each link. A cell's tables need, for each link, what three regions of its size do.
+ */
+struct bulkhead_link_record {
+	struct bulkhead_item item;
+	struct bulkhead_link link;
+	uint64_t guest; /* where this peer sees the memory; for the root, `physical` */
+	uint16_t id;
+	uint16_t slot; /* its PCI device number */
+	/*
+	 * A spare physical SPI, which each doorbell makes pending as an edge would. A cell
+	 * takes it with an IRQS record; the root's cannot be lent. Links may share one.
+	 */
+	uint32_t irq;
 };
 
 /* A note's content follows its item header. Text is UTF-8, without a NUL. */

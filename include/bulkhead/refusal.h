@@ -8,6 +8,7 @@
 #define BULKHEAD_REFUSAL_H
 
 /* Owners that are not cells. */
+#define BULKHEAD_OWNER_LINK 0xfffc
 #define BULKHEAD_OWNER_HYPERVISOR 0xfffd
 #define BULKHEAD_OWNER_GIC 0xfffe
 #define BULKHEAD_OWNER_NONE 0xffff
@@ -66,6 +67,9 @@ enum bulkhead_refusal_code {
 	BULKHEAD_REFUSED_IRQ_TAKEN = 62, /* ID; owner, or none for firmware */
 	BULKHEAD_REFUSED_IRQ_IN_USE = 63, /* ID: the root has it enabled or active */
 	BULKHEAD_REFUSED_EMULATED_IRQ = 64, /* ID: it does not suit the cell's delivery mode */
+	BULKHEAD_REFUSED_NO_SUCH_LINK = 65, /* which of the cell's: the system has none like it */
+	BULKHEAD_REFUSED_BAD_PEER = 66, /* peer ID, the link's number of peers */
+	BULKHEAD_REFUSED_PEER_TAKEN = 67, /* peer ID, which of the cell's links; owner */
 
 	/* Images. */
 	BULKHEAD_REFUSED_IMAGE_OUTSIDE_RAM = 80, /* guest address, size */
