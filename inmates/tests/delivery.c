@@ -5,12 +5,20 @@
 #define PPI 30 /* the physical timer's, pended by hand */
 #define SGI 3
 
-/* Runs the statement that follows for an SGI, a PPI and an SPI. */
-static const unsigned int kinds[] = { SGI, PPI, SPI(5), GIC_SPURIOUS };
-#define for_each_kind(irq)                                                                       \
-	for (unsigned int i_ = 0, irq; (irq = kinds[i_]) != GIC_SPURIOUS &&                      \
-				       (context("interrupt %u", irq), prepare(irq, 0x80), true); \
-	     i_++)
+/* An SGI, a PPI, an SPI of each trigger, and the UART's; then GIC_SPURIOUS. */
+static unsigned int prepare_kind(unsigned int index)
+{
+	const unsigned int kinds[] = { SGI, PPI, SPI(4), SPI(LEVEL_SPI_STEP - 1), uart_irq() };
+
+	if (index == ARRAY_SIZE(kinds))
+		return GIC_SPURIOUS;
+	context("interrupt %u", kinds[index]);
+	prepare(kinds[index], 0x80);
+	return kinds[index];
+}
+
+#define for_each_kind(irq) \
+	for (unsigned int i_ = 0, irq; (irq = prepare_kind(i_)) != GIC_SPURIOUS; i_++)
 
 /* A GICv2 may keep its SGIs enabled for good. */
 static bool can_disable(unsigned int irq)
@@ -246,6 +254,9 @@ TEST(disabled_distributor_holds_interrupts_back)
 	uint32_t control = mmio_read32(gic.distributor + GICD_CTLR);
 
 	for_each_kind(irq) {
+		/* A direct cell's SGIs and PPIs pass through the machine's own distributor. */
+		if (irq < IRQ_FIRST_SPI && cmdline_has("direct"))
+			continue;
 		mmio_write32(gic.distributor + GICD_CTLR, control & GICD_CTLR_ARE);
 		gic_wait_for_write(IRQ_FIRST_SPI);
 		raise(irq);
@@ -360,7 +371,11 @@ TEST(sgis_from_two_senders_arrive_as_the_version_has_it)
 		senders |= 1U << (iar >> 10);
 		gic_eoi(iar);
 	}
-	EXPECT(senders, gic.version == 2 ? gic_target_mask(1) | gic_target_mask(2) : 1);
+	/* A direct cell reads the physical IAR, which has the machine's numbers for its CPUs. */
+	if (gic.version == 2 && cmdline_has("direct"))
+		EXPECT(__builtin_popcount(senders), 2);
+	else
+		EXPECT(senders, gic.version == 2 ? gic_target_mask(1) | gic_target_mask(2) : 1);
 }
 
 int main(void)

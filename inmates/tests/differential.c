@@ -208,7 +208,10 @@ static void acknowledge(struct line *unused)
 		cpu_relax();
 	compare("the IRQ signal", irq_signalled(), line != NULL);
 	iar = gic_acknowledge();
-	if (gic_id(iar) != GIC_SPURIOUS)
+	/* The UART's ID depends on the delivery mode. */
+	if (gic_id(iar) == uart_irq())
+		printf(" %cU", 'a' + cpu_id());
+	else if (gic_id(iar) != GIC_SPURIOUS)
 		printf(" %c%u", 'a' + cpu_id(), gic_id(iar));
 	compare("IAR", gic_id(iar), line ? line->id : GIC_SPURIOUS);
 	if (!line)
@@ -349,6 +352,7 @@ static void run_sequence(uint64_t seed, unsigned int steps)
 		};
 	/* QEMU's GICv2 clears a PPI for all CPUs at once, so each gets a different timer's. */
 	lines[PRIVATE_LINES - 1].id = timer_irq(TIMER_PHYSICAL);
+	lines[LINES - 1].id = uart_irq();
 	for (unsigned int i = 0; i < LINES; i++)
 		lines[i].priority = unused_priority();
 	for (unsigned int cpu = 0; cpu < CPUS; cpu++)

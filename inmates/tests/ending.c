@@ -96,6 +96,21 @@ TEST(deaf_and_faulting)
 	deafen_all(fault_for_ever);
 }
 
+/* With an interrupt active and no group priority bits, nothing at all can preempt. */
+static _Noreturn void sleep_unpreemptable(void *unused)
+{
+	if (gic.version == 2)
+		mmio_write32(gic.cpu_interface + GICC_BPR, 7);
+	else
+		sysreg_write(icc_bpr1_el1, 7);
+	sleep(NULL);
+}
+
+TEST(deaf_and_asleep_with_the_coarsest_binary_point)
+{
+	deafen_all(sleep_unpreemptable);
+}
+
 /* Leaves CPU 0 spinning and CPU 1 asleep, both deaf, and CPU 2 to end it all. */
 static void end_from_cpu_2(void (*end)(void *))
 {

@@ -103,8 +103,11 @@ TEST(priority_mask_writes)
 
 static void clean_by_set_and_way(void)
 {
-	for (unsigned int i = 0; i < count; i++)
-		__asm__ volatile("dc isw, xzr; dc csw, xzr; dc cisw, xzr" : : : "memory");
+	for (uint64_t set = 0; set < count; set++)
+		__asm__ volatile("dc isw, %0; dc csw, %0; dc cisw, %0"
+				 :
+				 : "r"(set << 6)
+				 : "memory");
 }
 
 TEST(set_way_operations)

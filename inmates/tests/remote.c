@@ -140,6 +140,8 @@ TEST(active_at_another_cpu_can_be_deactivated)
 {
 	if (gic.version == 2)
 		skip("QEMU's GICv2 keeps an SPI's active state for each CPU");
+	if (cmdline_has("virtual"))
+		skip("in a virtual cell only the CPU that acknowledged an SPI can deactivate it");
 
 	on_cpu(1, hold_dropped, MANY);
 	gic_set_eoi_mode(true);

@@ -159,6 +159,6 @@ TEST(long_input_arrives_whole_and_in_order_by_interrupt)
 
 int main(void)
 {
-	irq = dt_irq(dt_find("serial0"), 0, NULL);
+	irq = uart_irq();
 	return run_tests(set_up, expect_gic_quiet);
 }

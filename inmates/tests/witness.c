@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A neighbour. It sets up interrupt state, waits between two checkpoints while the root
+ * A neighbour. It sets up interrupt state, waits until input arrives while the root
  * counts its exits, and then checks that all is as it was. `a=` and `b=` are its SPIs.
+ * With `busy` it does not sleep, which in a direct cell would take exits of its own.
  */
 #include "common/board.h"
 #include "common/gic_check.h"
 
 #define ACTIVE_SGI 3
+#define UART_IMSC 0x9000038UL
+#define UART_INT_RX_RT 0x50
 
 static unsigned int a, b;
 
@@ -66,11 +69,13 @@ static void release(uint32_t iar)
 TEST(neighbour_is_undisturbed)
 {
 	struct snapshot before, after;
-	uint32_t sgi, spi;
+	bool busy = cmdline_has("busy");
+	uint32_t sgi, spi, iar;
 
 	gic_set_eoi_mode(true);
 	for (unsigned int irq = 0; irq < IRQ_FIRST_PPI; irq++)
 		prepare(irq, 0x60);
+	prepare(uart_irq(), 0xa0);
 	prepare(a, 0x50);
 	prepare(b, 0x70);
 	sgi = hold_active(ACTIVE_SGI);
@@ -81,8 +86,18 @@ TEST(neighbour_is_undisturbed)
 	take_snapshot(&before);
 
 	/* It is masked, so whatever is sent to it stays pending, and shows. */
-	checkpoint();
-	checkpoint();
+	mmio_write32(UART_IMSC, UART_INT_RX_RT);
+	announce_checkpoint();
+	while (!irq_signalled()) {
+		if (busy)
+			cpu_relax();
+		else
+			cpu_idle();
+	}
+	iar = ACK(uart_irq());
+	mmio_write32(UART_IMSC, 0);
+	gic_eoi(iar);
+	gic_deactivate(iar);
 
 	EXPECT_NOTHING();
 	take_snapshot(&after);

@@ -17,6 +17,7 @@ cpus = "{cpus}"
 memory = "16MiB"
 address = {address:#x}
 interrupts = "{mode}"
+shutdown_timeout = "5s"
 irqs = {irqs}
 regions = [
   {{ name = "board", shared = true, size = "4KiB", guest = 0x50000000, physical = 0xb0000000 }},

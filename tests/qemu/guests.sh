@@ -27,7 +27,7 @@ word_of() {
 
 discard() {
 	if [ -d "/sys/kernel/bulkhead/cells/$1" ]; then
-		bulkhead cell destroy "$1"
+		bulkhead cell destroy "$1" --force >/dev/null
 	fi
 }
 
@@ -84,6 +84,10 @@ has_reached() {
 reach() {
 	allow "$1" $(($2 - 1))
 	wait_for has_reached "$1" "$2" || wait_for has_reached "$1" "$2"
+	print_exits "$1"
+}
+
+print_exits() {
 	echo "exits $1: $(tr '\n' ' ' <"/sys/kernel/bulkhead/cells/$1/exits")"
 }
 
@@ -94,15 +98,15 @@ allow() {
 # Two neighbours, one in each delivery mode, which must notice nothing between these calls.
 call_witnesses() {
 	start virtual witness "a=209 b=212"
-	start direct witness "a=211 b=214"
+	start direct witness "a=211 b=214 busy"
 	reach virtual 1
 	reach direct 1
 }
 
 hear_witnesses() {
 	for witness in virtual direct; do
-		reach $witness 2
-		allow $witness 2
+		print_exits $witness
+		echo | timeout 200 bulkhead cell console $witness -f >/dev/null
 		finish $witness | sed "s/^/$witness says: /"
 	done
 }

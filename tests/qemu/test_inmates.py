@@ -28,10 +28,21 @@ CHECKED_ON_HARDWARE = [
     *("psci", "emulation", "leftover", "traces", "features"),
 ]
 
+LISTENERS = {"timer": "poll=1000", "loop": "poll=0"}
+
+
+def shut_down(arguments):
+    return f"""
+        start guest graceful '{arguments}'; await guest listening
+        bulkhead cell shutdown guest
+        show guest
+    """
+
 
 @pytest.fixture(scope="module")
 def run(gic, mode):
     steps = {name: f"run {name} ticks=20" for name in EXAMPLES}
+    steps |= {f"listener {name}": shut_down(arguments) for name, arguments in LISTENERS.items()}
     steps |= {
         "library": f"run library '{LIBRARY_ARGUMENTS}'",
         "stray": "run stray address=0x9010000",
@@ -81,6 +92,11 @@ def test_unexpected_exception_leaves_the_cell_failed(run):
     assert CRASHES["null_pointer"] in run["crash"].output
     assert guests.field(run["crash"].output, "state") == "failed"
     assert "255" in guests.field(run["crash"].output, "fault")
+
+
+@pytest.mark.parametrize("polling", LISTENERS)
+def test_listener_is_asked_before_it_is_stopped(run, polling):
+    assert "listening\nagreeing\nstate: shut-down" in run[f"listener {polling}"].output
 
 
 @pytest.mark.parametrize("case", CRASHES)

@@ -36,7 +36,7 @@ def witnessed(commands):
 
 @pytest.fixture(scope="module")
 def run(gic, mode):
-    steps = {guest: f"run {guest}" for guest in SELF_CHECKING}
+    steps = {guest: f"run {guest} {mode}" for guest in SELF_CHECKING}
     steps |= {work: measured(work) for work in WORK}
     steps["timer_interrupts"] = measured("timer_interrupts", TIMER_INTERRUPTS[mode])
     steps["widths"] = witnessed("run widths")

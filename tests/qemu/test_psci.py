@@ -7,7 +7,14 @@ import pytest
 
 from qemu import guests
 
-DEAF = ["spinning", "asleep", "suspended", "waiting_for_an_event", "faulting"]
+DEAF = [
+    "spinning",
+    "asleep",
+    "suspended",
+    "waiting_for_an_event",
+    "faulting",
+    "asleep_with_the_coarsest_binary_point",
+]
 LAST_WORDS = {
     "system_off_from_a_secondary": "powering off",
     "last_cpu_turns_off": "CPU 0 is off",

@@ -20,14 +20,19 @@ volatile struct slot *board_slot(void)
 	return slot;
 }
 
+void announce_checkpoint(void)
+{
+	dsb(sy);
+	board_slot()->reached++;
+	dsb(sy);
+}
+
 void checkpoint(void)
 {
-	static uint32_t reached;
-	volatile struct slot *slot = board_slot();
+	const volatile struct slot *slot = board_slot();
 
-	dsb(sy);
-	slot->reached = ++reached;
-	while (slot->allowed < reached)
+	announce_checkpoint();
+	while (slot->allowed < slot->reached)
 		cpu_relax();
 	dsb(sy);
 }

@@ -18,7 +18,10 @@ struct slot {
 
 volatile struct slot *board_slot(void);
 
-/* Tells the root that the guest is here, and spins until it may go on. They count from 1. */
+/* Tells the root that the guest is at its next checkpoint. They count from 1. */
+void announce_checkpoint(void);
+
+/* Likewise, and spins until the root lets it go on. */
 void checkpoint(void);
 
 /* Maps a region of the cell's by name, and returns its address. */

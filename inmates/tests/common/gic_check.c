@@ -15,6 +15,15 @@ void write_bank(unsigned int irq, unsigned int bank)
 	gic_wait_for_write(irq);
 }
 
+unsigned int uart_irq(void)
+{
+	static unsigned int irq;
+
+	if (!irq)
+		irq = dt_irq(dt_find("serial0"), 0, NULL);
+	return irq;
+}
+
 static void reset_interrupt(unsigned int irq)
 {
 	irq_disable(irq);
@@ -33,6 +42,8 @@ void reset_gic(void)
 		if (cpu_id() == 0)
 			reset_interrupt(SPI(i));
 	}
+	if (cpu_id() == 0)
+		reset_interrupt(uart_irq());
 
 	/* A test that failed may have left priorities active. */
 	if (running_priority() != IDLE_PRIORITY) {
@@ -54,13 +65,17 @@ void expect_gic_quiet(void)
 	EXPECT(read_bank(0, GICD_ISACTIVER), 0);
 	EXPECT(read_bank(SPI(0), GICD_ISPENDR), 0);
 	EXPECT(read_bank(SPI(0), GICD_ISACTIVER), 0);
+	EXPECT(irq_is_pending(uart_irq()), false);
+	EXPECT(irq_is_active(uart_irq()), false);
 }
 
 void prepare(unsigned int irq, uint8_t priority)
 {
 	if (irq >= IRQ_FIRST_SPI) {
+		bool level = irq == uart_irq() || irq % LEVEL_SPI_STEP == LEVEL_SPI_STEP - 1;
+
 		irq_disable(irq);
-		irq_set_trigger(irq, IRQ_EDGE);
+		irq_set_trigger(irq, level ? IRQ_LEVEL : IRQ_EDGE);
 		irq_set_cpu(irq, cpu_id());
 	}
 	irq_set_priority(irq, priority);

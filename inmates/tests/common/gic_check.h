@@ -12,6 +12,7 @@
 /* The cell owns these SPIs, which fill one word of each bit register. */
 #define SPI(n) (224U + (n))
 #define SPI_COUNT 32
+#define LEVEL_SPI_STEP 4
 
 #define IDLE_PRIORITY 0xff
 
@@ -25,7 +26,13 @@
 void reset_gic(void);
 void expect_gic_quiet(void);
 
-/* Sets the priority and enables; an SPI becomes edge-triggered, and goes to the calling CPU. */
+/* An SPI too, but in a virtual cell one with no physical interrupt behind it. */
+unsigned int uart_irq(void);
+
+/*
+ * Sets the priority and enables, and routes an SPI to the calling CPU. The UART's and the last
+ * of every LEVEL_SPI_STEP are level-sensitive, and the others edge-triggered.
+ */
 void prepare(unsigned int irq, uint8_t priority);
 
 /* Makes it pend: an SGI by sending it to the calling CPU. */
