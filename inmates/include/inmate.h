@@ -16,6 +16,7 @@
 #include <inmate/dt.h>
 #include <inmate/exception.h>
 #include <inmate/irq.h>
+#include <inmate/link.h>
 #include <inmate/memory.h>
 #include <inmate/psci.h>
 #include <inmate/shutdown.h>

@@ -44,7 +44,7 @@ start() {
 show() {
 	bulkhead cell console "$1" | tr -d '\r'
 	echo "state: $(cat "/sys/kernel/bulkhead/cells/$1/state")"
-	echo "fault: $(cat "/sys/kernel/bulkhead/cells/$1/fault")"
+	echo "fault: $(sed "s/^$1: //" "/sys/kernel/bulkhead/cells/$1/fault")"
 }
 
 # finish CELL: waits for it to stop, and shows it.
