@@ -10,6 +10,9 @@
 /* The formula in descriptor.h. */
 #define TABLES_FOR_CELL 12
 #define TABLES_FOR_REGION 6
+#define REGIONS_FOR_LINK 3
+/* The distributor, what each CPU has of the GIC, the UART, and two for PCI. */
+#define EMULATED_RANGES 5
 /* A range that moves splits at most two of the root's blocks at each end. */
 #define ROOT_TABLES_FOR_RANGE 4
 
@@ -17,7 +20,7 @@ size_t promised_pages;
 
 /* The ranges that one descriptor has named so far. */
 struct ranges {
-	struct range list[BULKHEAD_MAX_REGIONS + 3];
+	struct range list[BULKHEAD_MAX_REGIONS + BULKHEAD_MAX_LINKS + EMULATED_RANGES];
 	size_t count;
 };
 
@@ -107,18 +110,18 @@ static bool flags_are_valid(const struct bulkhead_region_record *region, bool ma
 	return !(region->flags & ~KNOWN_FLAGS) && region->flags & ROOT_RIGHTS;
 }
 
-static size_t tables_for(const struct bulkhead_region_record *region)
+static size_t tables_for(guest_t guest, physical_t physical, u64 size)
 {
-	bool in_blocks = (region->guest ^ region->physical) % LEVEL_SIZE(2) == 0;
+	bool in_blocks = (guest ^ physical) % LEVEL_SIZE(2) == 0;
 
-	return TABLES_FOR_REGION + region->size / LEVEL_SIZE(1) +
-	       (in_blocks ? 0 : region->size / LEVEL_SIZE(2));
+	return TABLES_FOR_REGION + size / LEVEL_SIZE(1) + (in_blocks ? 0 : size / LEVEL_SIZE(2));
 }
 
 static struct verdict check_memory(const struct config *config, struct needs *needs)
 {
 	const struct bulkhead_donation_record *donation = cell_donation(config);
 	const struct bulkhead_region_record *region;
+	const struct bulkhead_link_record *end;
 	struct ranges ranges = { .count = 0 };
 	u64 tables = TABLES_FOR_CELL;
 
@@ -126,8 +129,11 @@ static struct verdict check_memory(const struct config *config, struct needs *ne
 		if (region->reserved || !flags_are_valid(region, ranges.count == 0))
 			return config_reject(config, region);
 		TRY(check_physical(&ranges, region_physical(region), region->flags));
-		tables += tables_for(region);
+		tables += tables_for(region->guest, region->physical, region->size);
 	}
+	for_each_record(end, config, BULKHEAD_RECORD_LINK)
+		tables += REGIONS_FOR_LINK *
+			  tables_for(end->guest, end->link.physical, link_size(&end->link));
 	TRY(check_physical(&ranges, range(donation->physical, donation->size), 0));
 	if (donation->tables_size % PAGE_SIZE || donation->tables_size > BULKHEAD_MAX_TABLES_SIZE)
 		return config_reject(config, donation);
@@ -149,6 +155,8 @@ static struct verdict check_guest_layout(const struct config *config, struct nee
 	const struct bulkhead_cell_gic_record *view =
 		config_record(config, BULKHEAD_RECORD_CELL_GIC, 0);
 	const struct bulkhead_uart_record *uart = config_record(config, BULKHEAD_RECORD_UART, 0);
+	const struct bulkhead_pci_record *pci = config_record(config, BULKHEAD_RECORD_PCI, 0);
+	const struct bulkhead_link_record *end;
 	const enum bulkhead_refusal_code overlap = BULKHEAD_REFUSED_GUEST_OVERLAP;
 	u64 per_cpu = gic.v2 ? BULKHEAD_GICC_SIZE :
 			       (u64)BULKHEAD_GICR_SIZE * config->count[BULKHEAD_RECORD_CPU];
@@ -163,6 +171,12 @@ static struct verdict check_guest_layout(const struct config *config, struct nee
 		TRY(add_range(&ranges, range(uart->guest, PAGE_SIZE), overlap));
 	for_each_record(region, config, BULKHEAD_RECORD_REGION)
 		TRY(add_range(&ranges, region_guest(region), overlap));
+	if (pci) {
+		TRY(add_range(&ranges, range(pci->ecam, BULKHEAD_ECAM_SIZE), overlap));
+		TRY(add_range(&ranges, range(pci->window, BULKHEAD_PCI_WINDOW_SIZE), overlap));
+	}
+	for_each_record(end, config, BULKHEAD_RECORD_LINK)
+		TRY(add_range(&ranges, range(end->guest, link_size(&end->link)), overlap));
 
 	needs->address_bits = min(USUAL_ADDRESS_BITS, physical_bits());
 	for (size_t i = 0; i < ranges.count; i++)
@@ -228,6 +242,9 @@ static struct verdict check_spis(const struct config *config, struct needs *need
 		for_each_bit(bit, wanted & ~root.vgic.banks[bank].hard)
 			return clash(BULKHEAD_REFUSED_IRQ_TAKEN, bank * BANK_SIZE + bit, 0,
 				     spi_owner(bank * BANK_SIZE + bit));
+		for_each_bit(bit, wanted & root.vgic.banks[bank].pulsed)
+			return clash(BULKHEAD_REFUSED_IRQ_TAKEN, bank * BANK_SIZE + bit, 0,
+				     BULKHEAD_OWNER_LINK);
 		for_each_bit(bit, wanted ? wanted & vgic_spis_in_use(&root.vgic, bank) : 0)
 			return refuse(BULKHEAD_REFUSED_IRQ_IN_USE, bank * BANK_SIZE + bit, 0);
 	}
@@ -268,9 +285,10 @@ struct verdict cell_admit(const struct config *config, bool cpus_off, struct nee
 	TRY(check_identity(config, needs));
 	TRY(check_delivery(config));
 	TRY(check_cpus(config));
+	TRY(check_spis(config, needs));
+	TRY(links_admit(config, needs->spis));
 	TRY(check_memory(config, needs));
 	TRY(check_guest_layout(config, needs));
-	TRY(check_spis(config, needs));
 	TRY(check_devices(config, needs));
 	pages = CELL_PAGES + space_top_pages(needs->address_bits) + needs->later_pages;
 	if (pages > available)

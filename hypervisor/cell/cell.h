@@ -12,6 +12,7 @@
 #include <cell/config.h>
 #include <cell/cpu.h>
 #include <devices/bus.h>
+#include <devices/ivshmem.h>
 #include <devices/pl011.h>
 
 /* What has been loaded. The bytes lie end to end in the donation. */
@@ -56,6 +57,7 @@ struct cell {
 	struct pool tables;
 	u64 tables_taken[POOL_WORDS(BULKHEAD_MAX_TABLES_SIZE)];
 	struct pl011 uart;
+	struct pci_bus pci;
 	struct vgic vgic;
 	struct config config;
 };
@@ -157,6 +159,17 @@ struct verdict cell_plan_load(struct cell *cell, const void *plan, size_t size);
 /* The bytes may lie in the CPU's first window. */
 struct verdict cell_load(struct cpu *self, struct cell *cell, const void *bytes, size_t size);
 bool cell_is_loaded(const struct cell *cell);
+
+/* links.c */
+
+/* At enable: checks and claims the system's links. Opening them then clears their memory. */
+struct verdict links_create(void);
+void links_open(struct cpu *self);
+u64 link_size(const struct bulkhead_link *link);
+/* `spis` are those that the cell is to own. */
+struct verdict links_admit(const struct config *config, const u32 spis[BANK_COUNT]);
+void links_attach(struct cell *cell);
+void links_detach(struct cell *cell);
 
 /* mailbox.c */
 

@@ -27,6 +27,8 @@ static const struct rule {
 	RULE(IRQS, irqs, CELL, 0, MAX_RECORDS),
 	RULE(UART, uart, CELL, 0, 1),
 	RULE(MAILBOX, mailbox, CELL, 0, 1),
+	RULE(PCI, pci, CELL, 0, 1),
+	RULE(LINK, link, SYSTEM | CELL, 0, BULKHEAD_MAX_LINKS),
 };
 
 static bool is_alphanumeric(char c)
@@ -34,13 +36,11 @@ static bool is_alphanumeric(char c)
 	return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
-static bool name_is_valid(const struct bulkhead_header *header)
+bool name_is_valid(const char name[BULKHEAD_NAME_SIZE])
 {
-	const char *name = header->name;
-	bool is_root = !memcmp(name, "root", sizeof("root"));
 	size_t i = 0;
 
-	if (!is_alphanumeric(name[0]) || is_root != (header->kind == BULKHEAD_KIND_SYSTEM))
+	if (!is_alphanumeric(name[0]))
 		return false;
 	while (i < BULKHEAD_NAME_SIZE - 1 &&
 	       (is_alphanumeric(name[i]) || name[i] == '_' || name[i] == '-'))
@@ -71,7 +71,10 @@ static struct verdict check_header(const struct config *config, size_t size, u32
 		return refuse(BULKHEAD_REFUSED_CHECKSUM, 0, 0);
 	if (header->kind != kind)
 		return refuse(BULKHEAD_REFUSED_WRONG_KIND, header->kind, kind);
-	return name_is_valid(header) ? accept() : refuse(BULKHEAD_REFUSED_BAD_NAME, 0, 0);
+	if (!name_is_valid(header->name) ||
+	    !memcmp(header->name, "root", sizeof("root")) != (kind == BULKHEAD_KIND_SYSTEM))
+		return refuse(BULKHEAD_REFUSED_BAD_NAME, 0, 0);
+	return accept();
 }
 
 static const struct bulkhead_item *item_at(const struct config *config, size_t offset)

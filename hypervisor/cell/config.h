@@ -7,7 +7,7 @@
 #include <lib/range.h>
 #include <lib/verdict.h>
 
-#define RECORD_TYPES (BULKHEAD_RECORD_MAILBOX + 1)
+#define RECORD_TYPES (BULKHEAD_RECORD_LINK + 1)
 #define MAX_RECORDS (BULKHEAD_MAX_RECORDS_SIZE / sizeof(struct bulkhead_irqs_record))
 
 struct config {
@@ -35,6 +35,8 @@ static inline const void *config_record(const struct config *config, unsigned in
 #define for_each_record(record, config, type)                                             \
 	for (size_t n_##record = 0; ((record) = config_record(config, type, n_##record)); \
 	     n_##record++)
+
+bool name_is_valid(const char name[BULKHEAD_NAME_SIZE]);
 
 /* Refuses a record that has an impossible field. */
 struct verdict config_reject(const struct config *config, const void *record);

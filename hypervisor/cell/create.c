@@ -84,6 +84,7 @@ struct verdict cell_create(const struct config *config)
 	cell->vgic.control_at_reset = config_is_jailhouse(config) ? gic_group_enable() : 0;
 	record_ownership(cell, &needs);
 	add_devices(cell);
+	links_attach(cell);
 	cell_order(cell, ORDER_CREATE, NULL);
 	return answer(cell->id, 0);
 }
@@ -145,28 +146,41 @@ enum step_result open_donation(struct cpu *self, struct cell *cell)
 	return STEP_DONE;
 }
 
+/* A CPU that is lost may yet come back, and must find nothing to reach others with. */
+enum step_result remove_devices(struct cpu *self, struct cell *cell)
+{
+	memset(&cell->bus, 0, sizeof(cell->bus));
+	pci_reset(&cell->pci);
+	links_detach(cell);
+	vgic_disband(&cell->vgic);
+	return STEP_DONE;
+}
+
 enum step_result close_donation(struct cpu *self, struct cell *cell)
 {
-	/* A CPU that is lost may yet come back, and must find nothing to reach others with. */
-	memset(&cell->bus, 0, sizeof(cell->bus));
-	vgic_disband(&cell->vgic);
 	el2_unmap_donation(cell->id, donation_mapped(cell_donation(&cell->config)).size);
 	return STEP_DONE;
 }
 
-enum step_result build_space(struct cpu *self, struct cell *cell)
+/* A piece of the region that is the job's current item. */
+enum step_result map_region(struct cell *cell, const struct bulkhead_region_record *region)
 {
 	struct job *job = &cell->job;
-	const struct bulkhead_region_record *region =
-		config_record(&cell->config, BULKHEAD_RECORD_REGION, job->item);
+	size_t done = 0;
 
-	if (!region)
-		return STEP_DONE;
-	return step_covered(
-		job,
-		tables_map_step(&cell->space.tables, step_remainder(job, region_guest(region)),
-				region->physical + job->offset, space_attributes(region->flags)),
-		region->size);
+	if (region->size)
+		done = tables_map_step(
+			&cell->space.tables, step_remainder(job, region_guest(region)),
+			region->physical + job->offset, space_attributes(region->flags));
+	return step_covered(job, done, region->size);
+}
+
+enum step_result build_space(struct cpu *self, struct cell *cell)
+{
+	const struct bulkhead_region_record *region =
+		config_record(&cell->config, BULKHEAD_RECORD_REGION, cell->job.item);
+
+	return region ? map_region(cell, region) : STEP_DONE;
 }
 
 /* GICv2's CPU interface is memory. A direct cell gets the physical one, less the page with DIR. */
@@ -211,8 +225,10 @@ enum step_result take_cpus(struct cpu *self, struct cell *cell)
 
 enum step_result reset_devices(struct cpu *self, struct cell *cell)
 {
-	if (cell->job.item == 0)
+	if (cell->job.item == 0) {
 		pl011_reset(&cell->uart);
+		pci_reset(&cell->pci);
+	}
 	return vgic_reset_step(&cell->vgic, cell->job.item++) ? STEP_DONE : STEP_MORE;
 }
 

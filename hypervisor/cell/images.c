@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a cell's RAM holds when it starts, and what is left in it afterwards: nothing. */
 #include <cell/steps.h>
-#include <processor/cache.h>
 
 #define WINDOWS_PER_STEP 2
 /* Fits a window wherever in a page it starts. */
@@ -70,12 +69,7 @@ static enum step_result scrub(struct cpu *self, struct job *job, struct range me
 	struct range rest = step_remainder(job, memory);
 	u64 size = min(rest.size, WINDOWS_PER_STEP * WINDOW_SIZE);
 
-	for (u64 done = 0; done < size; done += WINDOW_SIZE) {
-		struct range piece = range(rest.base + done, min(size - done, WINDOW_SIZE));
-
-		cache_zero(window_open(&self->windows[0], piece), piece.size);
-		window_close(&self->windows[0]);
-	}
+	window_zero(&self->windows[0], range(rest.base, size));
 	return step_covered(job, size, memory.size);
 }
 

@@ -3,13 +3,10 @@
 #include <cell/steps.h>
 
 static const struct step create_plan[] = {
-	{ take_memory, true },
-	{ open_donation, true },
-	{ build_space, true },
-	{ map_cpu_interface, true },
-	{ take_cpus, true },
-	{ await_parked, true },
-	{ NULL },
+	{ take_memory, true },	     { open_donation, true },
+	{ build_space, true },	     { map_links, true },
+	{ map_cpu_interface, true }, { take_cpus, true },
+	{ await_parked, true },	     { NULL },
 };
 
 static const struct step stop_plan[] = { { halt_cpus }, { reset_devices }, { NULL } };
@@ -24,6 +21,7 @@ static const struct step destroy_plan[] = {
 	{ reset_devices },
 	{ scrub_ram },
 	{ release_cpus, true },
+	{ remove_devices, true },
 	{ return_spis, true },
 	{ close_donation, true },
 	{ scrub_donation, true },

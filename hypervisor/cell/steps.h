@@ -37,7 +37,11 @@ static inline struct range step_remainder(const struct job *job, struct range it
 
 /* create.c */
 step_function take_memory, open_donation, build_space, map_cpu_interface, take_cpus;
-step_function reset_devices, return_spis, close_donation, return_memory;
+step_function reset_devices, remove_devices, return_spis, close_donation, return_memory;
+enum step_result map_region(struct cell *cell, const struct bulkhead_region_record *region);
+
+/* links.c */
+step_function map_links;
 
 /* images.c */
 step_function scrub_ram, scrub_donation, copy_images;

@@ -5,8 +5,8 @@
 
 #include <irq/vgic.h>
 
-/* The root of a GICv3 has the most: the distributor, and each region of redistributors. */
-#define BUS_SLOTS (1 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
+/* The root of a GICv3 has the most: the distributor, two for PCI, and the redistributors. */
+#define BUS_SLOTS (3 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
 
 struct bus_device {
 	struct range registers;
@@ -28,6 +28,14 @@ static inline void bus_add(struct bus *bus, struct bus_device device)
 	while (slot->registers.size)
 		slot++;
 	*slot = device;
+}
+
+/* The earlier a device, the sooner it is found. */
+static inline void bus_insert(struct bus *bus, size_t position, struct bus_device device)
+{
+	for (size_t i = BUS_SLOTS - 1; i > position; i--)
+		bus->devices[i] = bus->devices[i - 1];
+	bus->devices[position] = device;
 }
 
 static inline void bus_add_distributor(struct bus *bus, guest_t base)

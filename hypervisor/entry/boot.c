@@ -44,6 +44,8 @@ static struct verdict prepare(u64 index, u64 vbar, u64 sctlr)
 	TRY(cpu_probe(cpus[index]));
 	vgic_init(&root.vgic, false);
 	root.vgic.root = true;
+	TRY(links_create());
+	links_open(cpus[index]);
 	prepared = true;
 	log_line("prepared for %u CPUs and GICv%u, with %lu of %lu KiB free", cpu_count,
 		 gic_version(), own_pool.free * PAGE_SIZE / 1024, image.size / 1024);

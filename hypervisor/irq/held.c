@@ -97,7 +97,8 @@ static void give_back(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	bits &= self->queued.bits[bank->index];
 	set_remove(&self->queued, bank->index, bits);
 	/* A level interrupt needs no help: it is pending again if its line still is. */
-	source_pend(bank, bits & (read_once(&bank->edge) | read_once(&bank->by_software)));
+	source_pend(bank,
+		    bits & (read_once(&bank->edge) | read_once(&bank->by_software) | bank->pulsed));
 	source_finish(self, bank, bits);
 }
 

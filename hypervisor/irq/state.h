@@ -25,6 +25,7 @@ struct irq_bank {
 	u32 enabled;
 	u32 edge;
 	u32 by_software; /* made pending by a write, which a level line would not repeat */
+	u32 pulsed; /* always made pending in that way: the doorbells of links */
 	/* Soft SPIs: the pending latch, the device's line, and whether a CPU holds it. */
 	u32 latched, line, taken;
 	unsigned int index;

@@ -10,7 +10,7 @@
 #include <lib/range.h>
 #include <lib/verdict.h>
 
-/* Beside the cells': the hypervisor's memory and UART, the distributor, and the rest of the GIC. */
+/* Beside the cells': the hypervisor's memory and UART, the distributor, the rest of the GIC. */
 #define FIXED_CLAIMS (3 + BULKHEAD_MAX_REDISTRIBUTOR_REGIONS)
 
 /* Refuses a valid range that somebody has claimed, unless both claims are shared. */

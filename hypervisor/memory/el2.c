@@ -47,17 +47,26 @@ size_t el2_map_cost(u64 size)
 	return size / LEVEL_SIZE(LAST_LEVEL - 1) + 1 + LAST_LEVEL;
 }
 
-u8 *el2_map_device(struct range registers)
+static u8 *map_for_good(struct range bytes, u64 attributes)
 {
-	struct range pages = range_pages(registers);
+	struct range pages = range_pages(bytes);
 	u64 address = next_device;
 
 	if (own_pool.free < el2_map_cost(pages.size) || pages.size > DEVICE_AREA_END - address)
 		return NULL;
-	tables_map(&own_tables, range(address, pages.size), pages.base,
-		   BULKHEAD_PTE_DATA | PTE_ATTRINDX_DEVICE);
+	tables_map(&own_tables, range(address, pages.size), pages.base, attributes);
 	next_device += pages.size;
-	return (u8 *)address + (registers.base & PAGE_OFFSET);
+	return (u8 *)address + (bytes.base & PAGE_OFFSET);
+}
+
+u8 *el2_map_device(struct range registers)
+{
+	return map_for_good(registers, BULKHEAD_PTE_DATA | PTE_ATTRINDX_DEVICE);
+}
+
+u8 *el2_map_memory(struct range memory)
+{
+	return map_for_good(memory, BULKHEAD_PTE_DATA);
 }
 
 u8 *el2_map_donation(unsigned int cell, struct range memory)
@@ -127,4 +136,15 @@ void window_close(struct window *window)
 	dsb(ish);
 	isb();
 	window->pages = 0;
+}
+
+void window_zero(struct window *window, struct range memory)
+{
+	for (u64 done = 0; done < memory.size; done += WINDOW_SIZE) {
+		struct range piece =
+			range(memory.base + done, min(memory.size - done, WINDOW_SIZE));
+
+		cache_zero(window_open(window, piece), piece.size);
+		window_close(window);
+	}
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * EL2's own address space. Besides its own memory it holds the devices that it
- * drives, what each cell has donated, and two windows for each CPU, through
- * which alone it reaches a guest's memory.
+ * drives, what each cell has donated, the links' state tables, and two windows
+ * for each CPU, through which alone it reaches a guest's memory.
  */
 #ifndef MEMORY_EL2_H
 #define MEMORY_EL2_H
@@ -25,6 +25,7 @@ size_t el2_map_cost(u64 size);
 
 /* Consecutive calls give consecutive addresses. Returns NULL when memory has run out. */
 u8 *el2_map_device(struct range registers);
+u8 *el2_map_memory(struct range memory);
 
 u8 *el2_map_donation(unsigned int cell, struct range memory);
 void el2_unmap_donation(unsigned int cell, u64 size);
@@ -38,5 +39,7 @@ void *window_open(struct window *window, struct range memory);
 /* Leaves nothing of its pages in the caches, not even what was prefetched. */
 void window_flush(const struct window *window);
 void window_close(struct window *window);
+/* Zeroes any number of whole pages, through a window that is closed. */
+void window_zero(struct window *window, struct range memory);
 
 #endif

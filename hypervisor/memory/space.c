@@ -112,6 +112,14 @@ u64 space_attributes(u32 flags)
 	       (flags & BULKHEAD_REGION_EXECUTE ? 0 : S2_XN);
 }
 
+bool space_find_ram(const struct space *space, guest_t address, physical_t *physical)
+{
+	u64 entry = address < BIT(space->bits) ? tables_translate(&space->tables, address) : 0;
+
+	*physical = (entry & PTE_ADDRESS) | (address & PAGE_OFFSET);
+	return entry & PTE_VALID && (entry & S2_NORMAL) == S2_NORMAL;
+}
+
 /*
  * Whatever this CPU cached before, or by speculation while its registers were
  * half changed, goes once they are all in effect.

@@ -22,6 +22,9 @@ void space_free(struct space *space);
 /* The page attributes for a set of BULKHEAD_REGION flags. */
 u64 space_attributes(u32 flags);
 
+/* Whether RAM lies at a guest address, and where. */
+bool space_find_ram(const struct space *space, guest_t address, physical_t *physical);
+
 /* Makes it this CPU's, with nothing of an earlier guest left in the TLB. */
 void space_enter(const struct space *space);
 /* Leaves stage 2 as the kernel's stub had it. */

@@ -180,6 +180,15 @@ u64 *tables_entry(const struct tables *tables, u64 address)
 	return walk(tables, address, &level);
 }
 
+u64 tables_translate(const struct tables *tables, u64 address)
+{
+	unsigned int level = LAST_LEVEL;
+	u64 entry = read_once(walk(tables, address, &level));
+
+	/* A top entry that was invalid when the walk passed it may be a table again. */
+	return is_table(entry, level) ? 0 : entry | (address % LEVEL_SIZE(level) & PTE_ADDRESS);
+}
+
 u64 *tables_page_entry(struct tables *tables, u64 address)
 {
 	unsigned int level = LAST_LEVEL;

@@ -44,6 +44,9 @@ void tables_prune(struct tables *tables, u64 address);
 /* The entry at which a walk ends: a page, a block, or invalid. */
 u64 *tables_entry(const struct tables *tables, u64 address);
 
+/* That entry, with the address of the very page within a block. */
+u64 tables_translate(const struct tables *tables, u64 address);
+
 /* The last-level entry for an address, with the tables above it made if need be. */
 u64 *tables_page_entry(struct tables *tables, u64 address);
 
