@@ -2,14 +2,14 @@
 # The kernel module. Kbuild writes beside its sources, so it is given a tree of links to them.
 
 MODULE_IMAGE := $(BUILD)/hypervisor/bulkhead.bin
-MODULE_INPUTS := Kbuild $(wildcard driver/*.[chS] include/bulkhead/*.h) $(MODULE_IMAGE)
+MODULE_INPUTS := Kbuild $(wildcard driver/*.[chS] driver/*/* include/bulkhead/*.h) $(MODULE_IMAGE)
 
 # $(call module_kbuild,FOLDER,KERNEL TREE,MORE ARGUMENTS)
 define module_kbuild
-	@mkdir -p $1/driver
+	@mkdir -p $1
 	@find $1 -type l -delete
 	@ln -s $(CURDIR)/Kbuild $(CURDIR)/include $1/
-	@ln -s $(abspath $(wildcard driver/*.[chS])) $1/driver/
+	@cp -Rs $(CURDIR)/driver $1/
 	+tree=$2 && $(MAKE) --no-print-directory -C "$$tree" M=$(abspath $1) ARCH=arm64 \
 		CROSS_COMPILE=$(CROSS_COMPILE) BULKHEAD_IMAGE=$(abspath $(MODULE_IMAGE)) $3 modules
 endef

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The root cell's file system: BusyBox, a few of the kernel's modules, and the user's files."""
 
+import copy
 import lzma
 import re
 import stat
@@ -10,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from . import software
 from .workspace import SOURCE, SetupError
 
+GUEST = SOURCE / "ci/guest"
 WORK = "work"
 USUAL_MODULES = ("virtio_pci", "virtio_blk", "virtio_mmio")
 
@@ -21,9 +23,18 @@ class Initramfs:
         self._entries: dict[str, tuple[int, bytes]] = {}
         for folder in ("dev", "proc", "sys", "tmp", "mnt", "sbin", "usr/bin", "usr/sbin", WORK):
             self._add(folder, stat.S_IFDIR | 0o755, b"")
-        self.write("init", (SOURCE / "ci/guest/init").read_bytes(), executable=True)
+        self.copy(GUEST / "mounts", "etc/mounts")
+        self._set_init("init")
         busybox = next(software.arm64_package("busybox-static").glob("**/bin/busybox"))
         self.copy(busybox, "bin/busybox")
+
+    def _set_init(self, script: str) -> None:
+        self.write("init", (GUEST / script).read_bytes(), executable=True)
+
+    def with_init(self, script: str) -> "Initramfs":
+        other = copy.deepcopy(self)
+        other._set_init(script)
+        return other
 
     def _add(self, name: str, mode: int, content: bytes) -> None:
         for parent in reversed(PurePosixPath(name).parents[:-1]):

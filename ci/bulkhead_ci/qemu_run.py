@@ -78,6 +78,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--kernel", choices=list(software.KERNEL_FLAVOURS), default=software.DEFAULT_KERNEL)
     add("--firmware", choices=["tfa"], help="boot through Trusted Firmware-A, which has SDEI")
     add("--icount", action="store_true", help="make each instruction one tick of the counter")
+    add("--linux", action="store_true", help="add Image and initrd, for a Linux cell")
     add("--timeout", metavar="SECONDS", type=_positive, help=f"default: {SCRIPT_SECONDS}")
     add("--no-build", action="store_true", help="use what is built, even if it is stale")
 
@@ -108,7 +109,7 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _collect_product(arguments: argparse.Namespace, folder: Path) -> None:
     """Builds what is stale, and copies it before another build can change it."""
-    module = BUILD / "modules" / arguments.kernel / "bulkhead.ko"
+    modules = BUILD / "modules" / arguments.kernel
     folder.mkdir()
     with locked(BUILD / "lock"):
         if not arguments.no_build:
@@ -117,7 +118,8 @@ def _collect_product(arguments: argparse.Namespace, folder: Path) -> None:
                 capture(SOURCE / "ci/install-packages")
             jobs = f"-j{os.cpu_count()}"
             capture("make", "-s", jobs, "-C", SOURCE, "runnable", f"KERNEL={arguments.kernel}")
-        for file in (module, BUILD / "tools/bulkhead", *BUILD.glob("inmates/*.elf")):
+        files = [modules / "bulkhead.ko", *modules.glob("**/bulkhead?*.ko")]
+        for file in (*files, BUILD / "tools/bulkhead", *BUILD.glob("inmates/*.elf")):
             shutil.copy(file, folder)
 
 
@@ -131,9 +133,15 @@ def _file_system(arguments: argparse.Namespace, product: Path, descriptors: Path
     files.copy(descriptors, WORK)
     for file in arguments.add:
         files.copy(file, f"{WORK}/{Path(os.path.abspath(file)).name}")
-    if arguments.script is not None:
-        files.write("etc/qemu-run/script", arguments.script)
     return files
+
+
+def _add_linux_guest(files: Initramfs, kernel: Path, scratch: Path) -> None:
+    """The guest gets the root's kernel, and a copy of its files with another first process."""
+    initrd = scratch / "initrd"
+    files.with_init("cell-init").save(initrd)
+    files.copy(initrd, f"{WORK}/initrd")
+    files.copy(kernel, f"{WORK}/Image")
 
 
 def _kernel_command_line(arguments: argparse.Namespace, needed: list[str]) -> str:
@@ -170,6 +178,10 @@ def _prepare(arguments: argparse.Namespace, token: str, scratch: Path) -> list[s
     command_line = _kernel_command_line(arguments, system.build(view, board, descriptors))
 
     files = _file_system(arguments, product, descriptors)
+    if arguments.linux:
+        _add_linux_guest(files, kernel, scratch)
+    if arguments.script is not None:
+        files.write("etc/qemu-run/script", arguments.script)
     files.write("etc/qemu-run/token", token.encode())
     files.save(initramfs)
     if not arguments.firmware:
