@@ -245,3 +245,13 @@ def test_reserved_memory_node_serves_in_place_of_mem(tmp_path):
     steps = {"run": f"insmod bulkhead.ko; bulkhead doctor system.cell {RUN_A_CELL} cat /proc/iomem"}
     run = boot(steps, system=SYSTEM, smp=2, omit="mem", qemu=f"-dtb {tmp_path}/board.dtb")
     assert "b8000000-bfffffff : System RAM" in run["run"].output
+
+
+def test_gicv2_that_is_listed_with_short_interfaces_works(tmp_path):
+    source = dtc(board_tree(gic=2, smp=2), "dtb", "dts").decode()
+    source, count = re.subn(r"(0x80[14]0000 0x00) 0x10000", r"\1 0x1000", source)
+    assert count == 2
+    (tmp_path / "board.dtb").write_bytes(dtc(source.encode(), "dts", "dtb"))
+    steps = {"run": f"insmod bulkhead.ko; bulkhead doctor system.cell {RUN_A_CELL}"}
+    run = boot(steps, system=SYSTEM, gic=2, smp=2, qemu=f"-dtb {tmp_path}/board.dtb")
+    assert run["run"].status == 0, run["run"]

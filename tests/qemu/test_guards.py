@@ -111,9 +111,13 @@ STEPS = {
 }
 
 
-@pytest.fixture(scope="module")
-def run(gic):
-    return boot(STEPS, gic=gic, system=SYSTEM, add=["tests/tool/requests"], prelude=PRELUDE)
+@pytest.fixture(
+    scope="module",
+    params=["6.12", *(pytest.param(other, marks=pytest.mark.slow) for other in ("6.1", "6.12-rt"))],
+)
+def run(gic, request):
+    options = {"gic": gic, "kernel": request.param, "add": ["tests/tool/requests"]}
+    return boot(STEPS, system=SYSTEM, prelude=PRELUDE, **options)
 
 
 def test_module_stays_while_enabled(run):
