@@ -1,0 +1,148 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""`make bench` and `make bench-docs`."""
+
+import argparse
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from bulkhead_ci import software
+from bulkhead_ci.workspace import CROSS_COMPILE, SOURCE, SetupError, announce, capture
+
+from . import cells, lifecycle, overhead, plots, size, yardstick
+from .machines import OUTPUT
+from .report import Report, missed_budgets, rewrite_page, table
+from .results import GICS, MeasurementError, Result
+
+RESULTS = OUTPUT / "results.json"
+PAGE = SOURCE / "docs/performance.md"
+
+# The longest come first, so that the host's cores finish together.
+BY_GIC: dict[str, Callable[[int], list[Result]]] = {
+    "overhead": overhead.measure,
+    "hypercalls": lifecycle.measure_hypercalls,
+    "lifecycle": lifecycle.measure_times,
+    "cells": cells.measure,
+}
+NEED_YARDSTICK = ("yardstick", "mitigated", "xen")
+PARTS = (*BY_GIC, *NEED_YARDSTICK, "size")
+
+Job = Callable[[], list[Result]]
+
+
+def _part(name: str) -> str:
+    if name not in PARTS:
+        raise argparse.ArgumentTypeError(f"there is no part '{name}': {', '.join(PARTS)}")
+    return name
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    run = commands.add_parser("run", help="measure, and write the table, JSON and plots")
+    run.add_argument("parts", metavar="PART", nargs="*", type=_part, help=", ".join(PARTS))
+    run.add_argument("--yardstick", metavar="FOLDER", type=Path, required=True)
+    run.add_argument("--gic", type=int, choices=GICS, action="append")
+    run.add_argument("--jobs", type=int, default=os.cpu_count(), help="QEMUs at a time")
+    run.set_defaults(command=_run)
+    commands.add_parser("docs", help=f"rewrite {PAGE.name}'s tables").set_defaults(command=_docs)
+    return parser.parse_args()
+
+
+def _plan(parts: list[str], gics: Sequence[int], folder: Path) -> dict[str, Job]:
+    measures = BY_GIC | {part: partial(yardstick.measure, folder, part) for part in NEED_YARDSTICK}
+    jobs: dict[str, Job] = {
+        f"{part}, GICv{gic}": partial(measure, gic)
+        for part, measure in measures.items()
+        if part in parts
+        for gic in gics
+    }
+    if "size" in parts:
+        jobs["size"] = size.measure
+    return jobs
+
+
+def _attempt(name: str, job: Job) -> list[Result] | None:
+    start = time.monotonic()
+    try:
+        results = job()
+    except (MeasurementError, SetupError, OSError) as error:
+        announce(f"{name}: FAILED\n{error}")
+        return None
+    announce(f"{name}: done in {time.monotonic() - start:.0f} s")
+    return results
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "Emulator": capture(software.qemu(), "--version").splitlines()[0],
+        "Compiler": capture(f"{CROSS_COMPILE}gcc", "--version").splitlines()[0],
+        "Root cell": f"Linux {software.kernel(software.DEFAULT_KERNEL).release}",
+    }
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    folder = arguments.yardstick.expanduser()
+    parts = arguments.parts or list(PARTS)
+    absence = f"There is no yardstick in {folder}; set YARDSTICK to its folder."
+    left_out = [part for part in parts if part in NEED_YARDSTICK and not yardstick.is_at(folder)]
+    if left_out and arguments.parts:
+        raise SetupError(absence)
+
+    jobs = _plan([part for part in parts if part not in left_out], arguments.gic or GICS, folder)
+    if yardstick.is_at(folder) and {"yardstick", "size"} & set(parts):
+        jobs["quoted peers"] = lambda: [
+            result
+            for result in yardstick.quote_peers((folder / "README.md").read_text())
+            if result.figure.split(".")[0] in parts
+        ]
+    versions = _versions()
+    pool = ThreadPoolExecutor(max(arguments.jobs, 1))
+    try:
+        outcomes = dict(zip(jobs, pool.map(_attempt, jobs, jobs.values()), strict=True))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+    results = [result for outcome in outcomes.values() for result in outcome or []]
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    RESULTS.write_text(Report(versions, results).to_json())
+    pictures = plots.draw_all(results, OUTPUT)
+
+    print(f"\n{table(results)}\n")
+    for miss in missed_budgets(results):
+        print(f"Over budget: {miss}")
+    if left_out:
+        print(f"Not measured: {', '.join(left_out)}; no peer is quoted. {absence}")
+    if failed := [name for name, outcome in outcomes.items() if outcome is None]:
+        print(f"Failed: {'; '.join(failed)}")
+    print(f"In {OUTPUT}: {', '.join(path.name for path in (RESULTS, *pictures))}")
+    return 1 if failed else 0
+
+
+def _docs(_: argparse.Namespace) -> int:
+    try:
+        report = Report.from_json(RESULTS.read_text())
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SetupError(f"cannot read {RESULTS} ({error}); run `make bench`") from None
+    page, kept = rewrite_page(PAGE.read_text(), report)
+    PAGE.write_text(page)
+    if kept:
+        print(f"Left as they were, since the last run lacks some figures: {', '.join(kept)}")
+    return 0
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    try:
+        return int(arguments.command(arguments))
+    except SetupError as error:
+        announce(f"bench: {error}")
+        return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

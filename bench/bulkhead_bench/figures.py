@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Every figure's place in the report, its meaning, and its budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .cells import TICKS
+from .lifecycle import IMAGE_SIZES, KIB, MIB, UNBOUNDED_HYPERCALLS, hypercall_names
+from .results import DIRECT, MODES, VIRTUAL, Result, Value, find
+
+
+@dataclass(frozen=True)
+class Times:
+    """A budget that is a multiple of another figure of the same system."""
+
+    factor: int
+    figure: str
+
+
+Budget = Value | Times
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    meaning: str = ""
+    budgets: dict[str, Budget] = field(default_factory=dict)  # by system: the most allowed
+    unit: str = "instructions"
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str  # marks its place in docs/performance.md
+    title: str
+    figures: Sequence[Figure]
+    tails: bool = False  # whether the 99th percentile and the maximum are shown too
+
+
+def _both(budget: Budget) -> dict[str, Budget]:
+    return dict.fromkeys(MODES, budget)
+
+
+def size_in_words(size: int) -> str:
+    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+
+
+def _register(name: str, meaning: str) -> Figure:
+    return Figure(f"traps.{name}", meaning, _both(Times(2, "traps.read_enable")))
+
+
+YARDSTICK_LINES = ("psci_call", "gicd_read", "timer_irq", "ipi")
+
+_YARDSTICK = [
+    Figure("yardstick.psci_call", budgets=_both(60)),
+    Figure("yardstick.gicd_read", budgets=_both(120)),
+    Figure("yardstick.timer_irq", budgets={VIRTUAL: 30, DIRECT: 1}),
+    Figure("yardstick.ipi", budgets={VIRTUAL: 200, DIRECT: 120}),
+    Figure("yardstick.priority_order", budgets=_both("right"), unit=""),
+]
+_MITIGATED = [
+    *(Figure(f"mitigated.{line}") for line in YARDSTICK_LINES),
+    Figure("mitigated.priority_order", budgets=_both("right"), unit=""),
+]
+_INTERRUPTS = [
+    Figure("interrupts.timer_busy", "Deadline to vector"),
+    Figure("interrupts.timer_idle", "The same, from WFI"),
+    Figure("interrupts.device_busy", "Line raised to vector"),
+    Figure("interrupts.device_idle", "The same, from WFI"),
+    Figure("interrupts.ipi_busy", "SGI write to vector"),
+    Figure("interrupts.ipi_idle", "The same, from WFI"),
+    Figure("interrupts.timer_whole", "Deadline to the return"),
+    Figure("interrupts.complete", "Write to EOIR"),
+    Figure("interrupts.deactivate", "Write to DIR"),
+]
+_BURSTS = [
+    Figure("interrupts.burst_lone", "One SPI"),
+    Figure(
+        "interrupts.burst_urgent", "Most urgent of 16", _both(Times(2, "interrupts.burst_lone"))
+    ),
+    Figure("interrupts.burst_all", "Last of 16"),
+    Figure("interrupts.burst_lone_receiver", "One SPI, without the write"),
+    Figure("interrupts.burst_urgent_receiver", "Most urgent of 16, likewise"),
+]
+_CALLS = [
+    Figure("traps.hypercall", "BULKHEAD_HC_VERSION"),
+    Figure("traps.psci", "PSCI_VERSION"),
+    Figure("traps.priority_mask", "Write to PMR; 1 means no exit", {VIRTUAL: 1, DIRECT: 30}),
+    Figure("exits.computing", "Exits while computing", _both(0), "exits"),
+    Figure("exits.timer", f"Exits for {TICKS:,} ticks", {VIRTUAL: TICKS, DIRECT: 0}, "exits"),
+]
+_REGISTERS = [
+    Figure("traps.read_enable", "ISENABLER", _both(120)),
+    _register("read_control", "CTLR"),
+    _register("read_type", "TYPER"),
+    _register("read_group", "IGROUPR"),
+    _register("read_pending", "ISPENDR"),
+    _register("read_active", "ISACTIVER"),
+    _register("read_priority", "IPRIORITYR, four at once"),
+    _register("read_trigger", "ICFGR"),
+    _register("read_route", "IROUTER or ITARGETSR"),
+    _register("read_ppi_enable", "ISENABLER0"),
+    _register("read_sgi_pending", "SPENDSGIR"),
+    _register("write_control", "CTLR, unchanged"),
+    _register("write_group", "IGROUPR, unchanged"),
+    _register("write_mask", "ICENABLER"),
+    _register("write_unmask", "ISENABLER"),
+    _register("write_mask_in_handler", "ICENABLER, while active"),
+    _register("write_unmask_in_handler", "ISENABLER, while active"),
+    _register("write_ppi_mask", "ICENABLER0"),
+    _register("write_ppi_unmask", "ISENABLER0"),
+    _register("write_set_pending", "ISPENDR"),
+    _register("write_clear_pending", "ICPENDR"),
+    _register("write_set_active", "ISACTIVER"),
+    _register("write_clear_active", "ICACTIVER"),
+    _register("write_priority", "IPRIORITYR, one"),
+    _register("write_priority_word", "IPRIORITYR, four at once"),
+    _register("write_trigger", "ICFGR"),
+    _register("write_route", "IROUTER or ITARGETSR"),
+    _register("read_pending_remote", "ISPENDR, another CPU's SPI"),
+    _register("write_mask_remote", "ICENABLER, likewise"),
+    _register("write_unmask_remote", "ISENABLER, likewise"),
+]
+_OVERHEAD = [
+    Figure("work.compute", "Instructions in all"),
+    Figure("overhead.compute", "Overhead", {VIRTUAL: 0.1}, "%"),
+    Figure("work.memory", "Instructions in all"),
+    Figure("overhead.memory", "Overhead", unit="%"),
+    Figure("work.scheduler", "Instructions in all"),
+    Figure("overhead.scheduler", "Overhead", {VIRTUAL: 2}, "%"),
+]
+_LIFECYCLE = [
+    Figure("lifecycle.enable", "bulkhead enable", unit="ticks"),
+    Figure("lifecycle.disable", "bulkhead disable", unit="ticks"),
+    *(
+        Figure(f"lifecycle.{verb}_{size}", f"cell {verb}, {size_in_words(size)}", unit="ticks")
+        for verb in ("run", "start")
+        for size in IMAGE_SIZES
+    ),
+]
+_HYPERCALLS = [
+    Figure(f"hypercalls.{name}", budgets=_both(100_000))
+    for name in hypercall_names().values()
+    if name not in UNBOUNDED_HYPERCALLS
+]
+_SIZE = [
+    Figure("size.lines", "Lines of code", unit="lines"),
+    Figure("size.text", "Bytes of code", unit="bytes"),
+    Figure("memory.in_use", "Bytes in use: 4 CPUs, 3 cells", {VIRTUAL: 2 * MIB}, "bytes"),
+]
+
+SECTIONS = [
+    Section("yardstick", "The yardstick on Cortex-A53", _YARDSTICK),
+    Section("mitigated", "The yardstick on Cortex-A76, with mitigations", _MITIGATED),
+    Section("interrupts", "Interrupts", _INTERRUPTS, tails=True),
+    Section("bursts", "SPIs pended at once by another CPU, until their EOI", _BURSTS),
+    Section("calls", "Calls and exits", _CALLS),
+    Section("registers", "Distributor registers", _REGISTERS),
+    Section("overhead", "Linux as the root cell", _OVERHEAD),
+    Section("lifecycle", "Managing cells, in ticks with waits included", _LIFECYCLE),
+    Section("hypercalls", "Each hypercall's longest run, for a 1 GiB cell", _HYPERCALLS),
+    Section("size", "The hypervisor's size", _SIZE),
+]
+FIGURES = {figure.name: figure for section in SECTIONS for figure in section.figures}
+
+
+def limit(result: Result, results: Sequence[Result]) -> Value | None:
+    """The most that a result may be, or the word that it must be; None if it has no budget."""
+    budget = FIGURES[result.figure].budgets.get(result.system)
+    if not isinstance(budget, Times):
+        return budget
+    base = find(results, budget.figure, result.system, result.gic)
+    return budget.factor * base.value if base else None
+
+
+def misses(result: Result, results: Sequence[Result]) -> bool:
+    most = limit(result, results)
+    if most is None:
+        return False
+    if isinstance(most, str) or isinstance(result.value, str):
+        return result.value != most
+    return result.value > most

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Pictures of the results, with one panel for each GIC."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from .figures import SECTIONS, Section, limit, size_in_words
+from .lifecycle import IMAGE_SIZES
+from .report import SYSTEM_TITLES
+from .results import BARE, DIRECT, GICS, VIRTUAL, XEN, Result, find
+
+BAR_CHARTS = ("yardstick", "mitigated", "interrupts", "bursts", "registers", "hypercalls")
+COLOURS = {
+    BARE: "#999999",
+    VIRTUAL: "#0072b2",
+    DIRECT: "#009e73",
+    XEN: "#d55e00",
+    "jailhouse": "#e69f00",
+    "bao": "#cc79a7",
+    "kvm": "#8c6d31",
+}
+BAR_INCHES = 0.15
+GROUP_HEIGHT = 0.84
+
+
+def _numeric(section: Section, results: Sequence[Result]) -> list[Result]:
+    names = {figure.name for figure in section.figures}
+    return [r for r in results if r.figure in names and not isinstance(r.value, str)]
+
+
+def _bars(section: Section, results: Sequence[Result], axes: Axes, gic: int) -> None:
+    shown = _numeric(section, results)
+    names = [f.name for f in section.figures if any(r.figure == f.name for r in shown)]
+    systems = [system for system in SYSTEM_TITLES if any(r.system == system for r in shown)]
+    height = GROUP_HEIGHT / len(systems)
+    for place, system in enumerate(systems):
+        for result in (r for r in shown if (r.system, r.gic) == (system, gic)):
+            y = names.index(result.figure) + (place - (len(systems) - 1) / 2) * height
+            hatch = "///" if result.quoted else ""
+            style: dict[str, Any] = {"color": COLOURS[system], "hatch": hatch, "edgecolor": "white"}
+            axes.barh(y, result.value, height, label=SYSTEM_TITLES[system], **style)
+            end = float(result.value)
+            if budget := limit(result, results):
+                axes.plot([budget] * 2, [y - height / 2, y + height / 2], "k", label="Budget")
+                end = max(end, float(budget)) if end > float(budget) / 2 else end
+            axes.text(end * 1.06, y, f"{result.value:,}", va="center", fontsize=7)
+    axes.set_yticks(range(len(names)), [name.split(".")[1] for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_xscale("log")
+    axes.set_xlim(0.7, 2.5 * max(float(limit(r, results) or 0) + float(r.value) for r in shown))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set_xlabel("Instructions under QEMU (logarithmic)")
+
+
+def _starting(results: Sequence[Result], axes: Axes, gic: int) -> None:
+    for verb, label in (("run", "cell run: create, load, start"), ("start", "cell start")):
+        found = [find(results, f"lifecycle.{verb}_{size}", VIRTUAL, gic) for size in IMAGE_SIZES]
+        axes.plot(IMAGE_SIZES, [float(r.value) / 1e6 for r in found if r], "o-", label=label)
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(IMAGE_SIZES, list(map(size_in_words, IMAGE_SIZES)))
+    axes.set_ylim(bottom=0)
+    axes.set_xlabel("Image size, in a cell of 128 MiB")
+    axes.set_ylabel("Millions of ticks, waits included")
+
+
+def _save(
+    path: Path, title: str, inches: float, gics: Sequence[int], draw: Callable[[Axes, int], None]
+) -> Path:
+    picture = Figure(figsize=(11, inches), layout="constrained")
+    picture.suptitle(title)
+    legend: dict[str, Artist] = {}
+    for axes, gic in zip(picture.subplots(1, len(gics), squeeze=False)[0], gics, strict=True):
+        draw(axes, gic)
+        axes.set_title(f"GICv{gic}")
+        axes.spines[["top", "right"]].set_visible(False)
+        handles, labels = axes.get_legend_handles_labels()
+        legend |= dict(zip(labels, handles, strict=True))
+    picture.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=4)
+    picture.savefig(path, dpi=110)
+    return path
+
+
+def draw_all(results: Sequence[Result], folder: Path) -> list[Path]:
+    """Replaces the folder's pictures with those of the sections that have results."""
+    for stale in folder.glob("*.png"):
+        stale.unlink()
+    paths = []
+    for section in SECTIONS:
+        shown = _numeric(section, results)
+        gics = [gic for gic in GICS if any(r.gic == gic and not r.quoted for r in shown)]
+        path = folder / f"{section.name}.png"
+        if gics and section.name in BAR_CHARTS:
+            inches = 2 + BAR_INCHES * len({(r.figure, r.system) for r in shown})
+            paths.append(_save(path, section.title, inches, gics, partial(_bars, section, results)))
+        elif gics and section.name == "lifecycle":
+            title = "From the command to the guest's first instruction"
+            paths.append(_save(path, title, 4.5, gics, partial(_starting, results)))
+    return paths
