@@ -191,6 +191,7 @@ static void set_mask(struct line *unused)
 /* Gives a change time to reach the CPU interface. */
 static void pause(void)
 {
+	nudge_gic();
 	dsb(sy);
 	for (int i = 0; i < 4; i++)
 		cpu_relax();

@@ -39,7 +39,7 @@ PREVIOUS_OWNERS = {
     "root": f"""
         discard guest
         for word in {WORDS}; do devmem $word 64 0x1122334455667788; done
-        for cpu in 1 2 3; do taskset -c $cpu awk 'BEGIN {{ print sin(1) }}' >/dev/null; done
+        for cpu in 1 2 3; do taskset -c $cpu awk 'BEGIN {{ print 1 / 3 }}' >/dev/null; done
         run traces
     """,
     "itself": """

@@ -3,6 +3,7 @@
 
 #define ISR_I 0x80
 #define SETTLE_US 200
+#define IDLE_SPI 208 /* the cell's own, and never pending meanwhile */
 
 uint32_t read_bank(unsigned int irq, unsigned int bank)
 {
@@ -96,8 +97,15 @@ bool irq_signalled(void)
 	return sysreg_read(isr_el1) & ISR_I;
 }
 
+void nudge_gic(void)
+{
+	if (gic.version == 2)
+		irq_clear_pending(IDLE_SPI);
+}
+
 void settle(void)
 {
+	nudge_gic();
 	dsb(sy);
 	timer_delay_us(SETTLE_US);
 }

@@ -44,6 +44,12 @@ void write_bank(unsigned int irq, unsigned int bank);
 /* Whether the CPU interface is signalling an IRQ, masked or not. */
 bool irq_signalled(void);
 
+/*
+ * QEMU's GICv2 does not signal an interrupt that is pending again when a virtual CPU interface
+ * deactivates it, until a physical register is written. This is such a write, of no other effect.
+ */
+void nudge_gic(void);
+
 /* Gives the CPU interface time to see a change. */
 void settle(void);
 
