@@ -3,16 +3,18 @@
 
 from .board import Board
 from .clocks import Clocks
-from .descriptor import PAGE_SIZE, RegionFlag
-from .devicetree import Node, Tree, reg_cells
+from .descriptor import ECAM_SIZE, PAGE_SIZE, PCI_WINDOW_SIZE, RegionFlag
+from .devicetree import Node, Tree, reg_cells, split_cells
 from .fragment import apply_fragment
-from .interrupts import LEVEL_HIGH, gic_specifier
+from .interrupts import EDGE_RISING, LEVEL_HIGH, gic_specifier
 from .lentnodes import Copier
 from .model import Cell
 from .problems import Report
 from .spans import Span
 
 _HIGH_PHANDLE = 0xFFFF0000
+_PCI_MEMORY_32 = 0x02000000
+_PCI_SLOT_SHIFT = 11
 _UART_CLOCK_RATE = 24_000_000
 
 
@@ -54,6 +56,7 @@ def _base_tree(cell: Cell, board: Board) -> Node:
     _add_gic(root, cell, board)
     _add_uart(root, cell)
     _add_regions(root, cell)
+    _add_pci(root, cell)
     return root
 
 
@@ -123,6 +126,35 @@ def _add_uart(root: Node, cell: Cell) -> None:
     )
     root.add("aliases", {"serial0": uart.path})
     root.add("chosen", {"stdout-path": uart.path})
+
+
+def _add_pci(root: Node, cell: Cell) -> None:
+    if not cell.pci:
+        return
+    gic = root.cell("interrupt-parent")
+    routes = [
+        [end.slot << _PCI_SLOT_SHIFT, 0, 0, 0, gic, *gic_specifier(end.irq, EDGE_RISING)]
+        for end in cell.ends
+        if end.irq
+    ]
+    window = reg_cells(Span(cell.pci.window, PCI_WINDOW_SIZE))
+    root.add(
+        f"pci@{cell.pci.ecam:x}",
+        {
+            "compatible": "pci-host-ecam-generic",
+            "device_type": "pci",
+            "reg": reg_cells(Span(cell.pci.ecam, ECAM_SIZE)),
+            "bus-range": [0, 0],
+            "#address-cells": 3,
+            "#size-cells": 2,
+            "ranges": [_PCI_MEMORY_32, *split_cells(cell.pci.window_on_bus), *window],
+            "#interrupt-cells": 1,
+            # A slot has one device, so its pin does not matter.
+            "interrupt-map-mask": [0x1F << _PCI_SLOT_SHIFT, 0, 0, 0],
+            "interrupt-map": [word for route in routes for word in route],
+            "dma-coherent": b"",
+        },
+    )
 
 
 def _add_regions(root: Node, cell: Cell) -> None:

@@ -41,6 +41,14 @@ MAX_TABLES_SIZE = 0x1000000
 GICD_SIZE = 0x10000
 GICR_SIZE = 0x20000
 GICC_SIZE = 0x2000
+ECAM_SIZE = 0x100000
+PCI_WINDOW_SIZE = 0x40000
+PCI_SLOTS = 32
+ROOT_WINDOW_ON_BUS = 0x10000000
+MAX_LINKS = 24
+MAX_PEERS = 16
+MAX_LINK_SIZE = 0x40000000
+NOT_A_PEER = 0xFFFF
 
 HEADER = struct.Struct("<8s6I32s")
 ITEM = struct.Struct("<II")
@@ -211,6 +219,40 @@ class Mailbox(Record):
     abi: int
     timeout_ms: int
     reset_address: int = 0
+
+
+@dataclass
+class Pci(Record):
+    TYPE, LAYOUT = 14, "QQII"
+    ecam: int
+    window: int
+    window_on_bus: int
+    reserved: int = 0
+
+
+@dataclass
+class Link(Record):
+    """The fields up to `protocol` are those of the embedded struct bulkhead_link."""
+
+    TYPE, LAYOUT = 15, "32sQQQIIQHHI"
+    name: bytes
+    physical: int
+    common_size: int
+    output_size: int
+    peers: int
+    protocol: int
+    guest: int = 0
+    id: int = NOT_A_PEER
+    slot: int = 0
+    irq: int = 0
+
+    @property
+    def size(self) -> int:
+        return PAGE_SIZE + self.common_size + self.peers * self.output_size
+
+    @property
+    def label(self) -> str:
+        return self.name.rstrip(b"\0").decode("latin-1")
 
 
 RECORD_TYPES: dict[int, type[Record]] = {kind.TYPE: kind for kind in Record.__subclasses__()}

@@ -4,7 +4,7 @@
 from . import descriptor as abi
 from . import reservation
 from .mailbox import mailbox_content
-from .model import Cell, System
+from .model import Cell, End, Link, System
 from .problems import RefusedError
 from .spans import format_size, runs
 
@@ -13,6 +13,13 @@ SYSTEM_FILE = "system.cell"
 
 def _note(kind: abi.NoteType, text: str) -> abi.Item:
     return abi.Item(kind, text.encode())
+
+
+def _link(link: Link, end: End | None, guest: int) -> abi.Link:
+    spec = link.spec
+    name = spec.name.encode().ljust(abi.NAME_SIZE, b"\0")
+    whole = name, link.physical, spec.common_size, spec.output_size, len(spec.peers), spec.protocol
+    return abi.Link(*whole, guest, end.id, end.slot, end.irq) if end else abi.Link(*whole)
 
 
 def system_descriptor(system: System) -> abi.Descriptor:
@@ -31,6 +38,9 @@ def system_descriptor(system: System) -> abi.Descriptor:
         *(abi.Redistributors(span.base, span.size, gic.stride) for span in gic.redistributors),
         *([system.debug_uart] if system.debug_uart else []),
     ]
+    for link in system.links:
+        end = next((end for end in system.root_ends if end.link is link), None)
+        result.records.append(_link(link, end, link.physical))
     result.notes = [
         _note(abi.NoteType.BOOT_ARGUMENTS, reservation.boot_arguments(system)),
         _note(abi.NoteType.BOARD, board.model),
@@ -56,6 +66,8 @@ def cell_descriptor(system: System, cell: Cell) -> abi.Descriptor:
         abi.CellGic(board.gic.version, delivery, cell.distributor.base, cell.per_cpu.base),
         *(abi.Irqs(run.base, run.size) for run in runs(cell.irqs)),
         *([cell.uart] if cell.uart else []),
+        *([cell.pci] if cell.pci else []),
+        *(_link(end.link, end, end.guest) for end in cell.ends),
     ]
     result.notes = [
         abi.Item(abi.NoteType.DEVICE_TREE, cell.tree),
@@ -85,8 +97,8 @@ def check_size(descriptor: abi.Descriptor) -> None:
     records = abi.HEADER.size + sum(len(record.encode()) for record in descriptor.records)
     if records > abi.MAX_RECORDS_SIZE:
         raise RefusedError(
-            f"its CPUs, regions and ranges of interrupts take {records} bytes of a descriptor's "
-            f"{abi.MAX_RECORDS_SIZE}; use fewer, longer ranges"
+            f"the CPUs, regions, links and ranges of interrupts take {records} bytes of a "
+            f"descriptor's {abi.MAX_RECORDS_SIZE}; use fewer, longer ranges"
         )
     if sum(len(note.encode()) for note in descriptor.notes) > abi.MAX_NOTES_SIZE:
         limit = format_size(abi.MAX_NOTES_SIZE)

@@ -3,14 +3,14 @@
 
 import os
 import re
-from dataclasses import astuple
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from . import descriptor as abi
 from . import uarts
-from .jailhouse import Machine, Memory, Option, Partition, Right
+from .jailhouse import Machine, Memory, Option, Partition, PciDevice, Right
 from .problems import listed
-from .spans import KIB, Span, format_numbers, format_size
+from .spans import KIB, Span, format_numbers, format_size, round_up
 from .spec import CONSOLE_TYPES, CONSOLE_WORD_REGISTERS, JailhouseConsole
 from .writing import comment, toml_numbers, toml_ram, toml_size, toml_text
 
@@ -26,10 +26,19 @@ _RWX = Right.READ | Right.WRITE | Right.EXECUTE
 _KNOWN_OPTIONS = sum(Option)
 
 
+@dataclass
+class _Link:
+    peers: list[str]
+    common_size: int
+    output_size: int
+    protocol: int
+
+
 class Importer:
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
         self.left: list[str] = []
+        self.links: dict[int, _Link] = {}  # by the address of the state table
         self.names = {"root", "system"}
 
     def system_file(
@@ -39,7 +48,12 @@ class Importer:
         top = [f"board = {toml_text(os.path.abspath(board))}"] if board else top
         top += [f"ram = {toml_ram(ram)}"] if ram else []
         self._leave_root()
-        blocks = [top, self._hypervisor(), *(self._cell(cell) for cell in cells)]
+        blocks = [
+            top,
+            self._hypervisor(cells),
+            *(self._cell(cell) for cell in cells),
+            *self._links(),
+        ]
         head = comment(f"Imported from Jailhouse's {self.machine.root.name}. Not carried over:")
         head += [line for item in self.left for line in comment(f"- {item}", "  ")]
         return "\n\n".join("\n".join(block) for block in [head, *blocks]) + "\n"
@@ -54,19 +68,12 @@ class Importer:
         self.left += [f"root: the {unit}; nothing confines DMA" for unit in machine.iommus]
         if machine.pci_base:
             self.left.append(f"root: the PCI configuration space at {machine.pci_base:#x}")
-        self._leave_devices("root", root)
+        self._devices("root", root)
 
-    def _leave_devices(self, name: str, cell: Partition) -> None:
+    def _devices(self, name: str, cell: Partition) -> None:
         for device in cell.pci:
             if device.is_link:
-                spans = [
-                    each.span for each in cell.memory[device.regions.start : device.regions.stop]
-                ]
-                self.left.append(
-                    f"{name}: the ivshmem link {device.address} ({device.peers} peers, protocol "
-                    f"{device.protocol:#x}), its interrupt, and its memory at "
-                    + (listed((str(span) for span in spans if span.size), 20) or "no address")
-                )
+                self._join(name, cell, device)
             else:
                 self.left.append(f"{name}: the PCI device {device.address} and its capabilities")
         if cell.streams:
@@ -74,7 +81,38 @@ class Importer:
             self.left.append(f"{name}: the stream IDs {streams}")
         self.left += [f"{name}: {count} {what}" for what, count in cell.foreign.items() if count]
 
-    def _hypervisor(self) -> list[str]:
+    def _join(self, name: str, cell: Partition, device: PciDevice) -> None:
+        sections = cell.memory[device.regions.start : device.regions.stop]
+        what = f"the ivshmem device {device.address}"
+        if not device.peer < device.peers == len(sections) - 2 or device.peers < 2:
+            self.left.append(f"{name}: {what}, whose peers and sections do not match")
+            return
+        sizes = [round_up(section.size, abi.PAGE_SIZE) for section in sections[1:3]]
+        new = _Link([""] * device.peers, sizes[0], sizes[1], device.protocol)
+        link = self.links.setdefault(sections[0].physical, new)
+        if len(link.peers) != device.peers or link.peers[device.peer] or name in link.peers:
+            self.left.append(f"{name}: {what}, which clashes with another peer of its link")
+            return
+        link.peers[device.peer] = name
+        self.left.append(f"{name}: the slot and interrupt of {what}; they are chosen anew")
+        if link.protocol != device.protocol:
+            self.left.append(f"{name}: protocol {device.protocol:#x} of {what}; a link has one")
+
+    def _links(self) -> list[list[str]]:
+        blocks: list[list[str]] = []
+        for address, link in self.links.items():
+            if not set(link.peers) - {"", "root"}:
+                self.left.append(f"root: the link at {address:#x}, which no given cell joins")
+                continue
+            size = abi.PAGE_SIZE + link.common_size + len(link.peers) * link.output_size
+            lines = [f"[links.link-{len(blocks)}]"]
+            lines += [f"peers = [{', '.join(map(toml_text, link.peers))}]"]
+            lines += [f"size = {toml_size(size)}", f"address = {address:#x}"]
+            lines += [f"common_size = {toml_size(link.common_size)}"] if link.common_size else []
+            blocks.append(lines + ([f"protocol = {link.protocol:#x}"] if link.protocol else []))
+        return blocks
+
+    def _hypervisor(self, cells: list[Partition]) -> list[str]:
         lines, own = ["[hypervisor]"], self.machine.hypervisor
         aligned = own.base % (64 * KIB) == own.size % (64 * KIB) == 0
         if aligned and own.size >= 2 * abi.MIN_HYPERVISOR_SIZE:
@@ -88,7 +126,10 @@ class Importer:
         family = uarts.FAMILIES.get(
             (_UART_FAMILIES | {"8250": "8250-32" if wide else "8250"}).get(kind, "")
         )
-        if family:
+        page = Span(console.address, 1).outer_pages()
+        if family and any(each.span.overlaps(page) for cell in cells for each in cell.memory):
+            self.left.append(f"root: the debug console at {console.address:#x}, which a cell maps")
+        elif family:
             lines.append(
                 f"debug_uart = {{ data = {console.address + family.data:#x}, "
                 f"status = {console.address + family.status:#x}, mask = {family.mask:#x}, "
@@ -113,13 +154,13 @@ class Importer:
 
     def _cell(self, cell: Partition) -> list[str]:
         name = self._name(cell.name)
-        self._leave_devices(name, cell)
         self._leave_options(name, cell)
         regions = self._usable(name, cell)
         private = [r for r in regions if r.flags & (_RWX | Right.IO | Right.WITH_ROOT) == _RWX]
         if not private or not cell.cpus:
             self.left.append(f"{name}: the whole cell, which has no CPU or no RAM of its own")
             return []
+        self._devices(name, cell)
         ram = max(private, key=lambda region: region.size)
         lines = [
             f"[cells.{name}]",

@@ -58,6 +58,7 @@ class PciDevice:
     address: str
     is_link: bool
     regions: range  # of a link, among its cell's
+    peer: int
     peers: int
     protocol: int
 
@@ -133,11 +134,13 @@ def _bits(bitmap: bytes, first: int = 0) -> list[int]:
 
 
 def _pci_device(reader: _Reader) -> PciDevice:
-    kind, domain, bdf, first, peers, protocol = reader.take("BxHH42xIxBH")
+    kind, domain, bdf, first, peer, peers, protocol = reader.take("BxHH42xIBBH")
     address = f"{domain:04x}:{bdf >> 8:02x}:{bdf >> 3 & 31:02x}.{bdf & 7}"
     is_link = kind == _SHARED_MEMORY_DEVICE
     # A link has a state table, a common section, and an output section for each peer.
-    return PciDevice(address, is_link, range(first, first + (2 + peers) * is_link), peers, protocol)
+    return PciDevice(
+        address, is_link, range(first, first + (2 + peers) * is_link), peer, peers, protocol
+    )
 
 
 def _partition(reader: _Reader) -> Partition:

@@ -14,6 +14,9 @@ VIRT_GICR = 0x080A0000
 VIRT_UART = 0x09000000
 MAILBOX = 0x09F00000  # where virt has nothing
 JAILHOUSE_RAM = 0
+VIRT_ECAM = 0x3F000000
+VIRT_PCI_WINDOW = 0x10000000
+JAILHOUSE_PCI_WINDOW = 0xFF000000  # where its inmates put their first BAR
 _FRAME = 64 * KIB
 _LEAST_ADDRESS_BITS = 40  # what every Armv8-A core in use has
 
@@ -86,9 +89,28 @@ class Layout:
             cell.mailbox.guest = page.base
         for mapping in cell.mappings:
             if mapping.guest is None:
-                base = round_up(cell.ram.guest_span.end, BLOCK) + BLOCK
-                wanted = Span(base + mapping.physical_span.base % BLOCK, mapping.size)
-                mapping.guest = self._near(wanted, BLOCK, mapping.place.cite(), False).base
+                mapping.guest = self._above_ram(mapping.physical_span, mapping.place.cite())
+
+    def _above_ram(self, physical: Span, what: str) -> int:
+        """At the same offset within a block, so that stage 2 can use blocks."""
+        base = round_up(self.cell.ram.guest_span.end, BLOCK) + BLOCK + physical.base % BLOCK
+        return self._near(Span(base, physical.size), BLOCK, what, False).base
+
+    def place_links(self) -> None:
+        """Last, once the links have their physical addresses."""
+        cell = self.cell
+        base = JAILHOUSE_PCI_WINDOW if cell.spec.jailhouse else VIRT_PCI_WINDOW
+        wanted = Span(base, abi.PCI_WINDOW_SIZE)
+        window = self._near(wanted, BLOCK, "its PCI window", cell.spec.jailhouse)
+        ecam = self._near(Span(VIRT_ECAM, abi.ECAM_SIZE), BLOCK, "its PCI bus", False)
+        cell.pci = abi.Pci(ecam.base, window.base, window.base if window.end <= 1 << 32 else base)
+        for end in cell.ends:
+            memory = Span(end.link.physical, end.link.spec.size)
+            what = end.link.spec.table.place().cite()
+            if cell.sees_physical_ram:
+                end.guest = self._near(memory, BLOCK, what, False).base
+            else:
+                end.guest = self._above_ram(memory, what)
 
     def _place_gic(self) -> None:
         cell, gic = self.cell, self.board.gic

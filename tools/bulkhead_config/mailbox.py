@@ -8,7 +8,7 @@ public header hypercall.h, which also tells the inmate where its console and its
 import struct
 from dataclasses import astuple
 
-from .descriptor import PAGE_SIZE
+from .descriptor import FIRST_SPI, PAGE_SIZE
 from .model import Cell
 from .spec import CONSOLE_TYPES, JailhouseConsole
 
@@ -32,9 +32,10 @@ def mailbox_content(cell: Cell, gic_version: int) -> bytes:
         console = JailhouseConsole(cell.uart.guest, PAGE_SIZE, CONSOLE_TYPES["pl011"])
     flags = _MAY_PRINT_BY_HYPERCALL | (0 if console else _SHOULD_PRINT_BY_HYPERCALL)
     interfaces = (cell.per_cpu.base, 0) if gic_version == 2 else (0, cell.per_cpu.base)
+    ecam, first_spi = (cell.pci.ecam, cell.ends[0].irq - FIRST_SPI) if cell.pci else (0, 0)
     return (
         HEAD.pack(SIGNATURE, REVISION, LISTENING, 0, 0)
         + _FLAGS.pack(flags)
         + (CONSOLE.pack(*astuple(console)) if console else bytes(CONSOLE.size))
-        + _PLATFORM.pack(0, gic_version, cell.distributor.base, *interfaces, 0)
+        + _PLATFORM.pack(ecam, gic_version, cell.distributor.base, *interfaces, first_spi)
     )

@@ -9,7 +9,7 @@ import itertools
 from dataclasses import dataclass
 
 from . import descriptor as abi
-from .model import Cell, Mapping, System
+from .model import Cell, Link, Mapping, System
 from .problems import Place, RefusedError, Report, listed
 from .spans import (
     BLOCK,
@@ -30,6 +30,8 @@ _RESERVATION_STEP = 64 * MIB
 _ROOT_MINIMUM = 256 * MIB  # what automatic placement leaves to Linux
 _SMALLEST_EXTENT = 16 * MIB
 _HYPERVISOR_ALIGNMENT = 64 * KIB
+_LINK_TABLES = 18  # pages, in each peer's donation
+_LINKS_ALLOWED_FOR = 4  # in every donation, so that adding these moves nothing
 _TREE_SLACK = 64 * KIB  # for the boot arguments that the loader adds
 
 
@@ -53,6 +55,11 @@ def _tables_size(cell: Cell) -> int:
         if (mapping.guest_span.base - mapping.physical_span.base) % BLOCK:
             pages += mapping.size // BLOCK
     return pages * abi.PAGE_SIZE
+
+
+def _link_tables_size(cell: Cell) -> int:
+    pages = sum(_LINK_TABLES + 3 * (end.link.spec.size // GIB) for end in cell.ends)
+    return max(pages, _LINKS_ALLOWED_FOR * _LINK_TABLES) * abi.PAGE_SIZE
 
 
 def _store_size(cell: Cell) -> int:
@@ -176,6 +183,8 @@ class Placer:
         size = spec.memory or round_up(usual, BLOCK)
         regions = sum(len(cell.mappings) + 1 for cell in self.system.cells)
         need = _hypervisor_need(self.system, len(self.system.cells) + 1, regions)
+        if links := len(self.system.links):
+            need = max(need + 72 * KIB * links, abi.ECAM_SIZE + abi.PCI_WINDOW_SIZE)
         need = max(round_up(need, _HYPERVISOR_ALIGNMENT), abi.MIN_HYPERVISOR_SIZE)
         if not need <= size <= abi.MAX_HYPERVISOR_SIZE or size % _HYPERVISOR_ALIGNMENT:
             self.report.error(
@@ -227,10 +236,20 @@ class Placer:
                     # Only its name leads to such a region, never an address that happens to match.
                     mapping.physical = self._claim(span, owner)
 
+    def place_link(self, link: Link) -> None:
+        spec = link.spec
+        place = spec.table.place("size" if spec.address is None else "address")
+        with self.report.at(place):
+            if spec.address is None:
+                owner = f"{spec.table.place().cite()}, placed automatically"
+                link.physical = self._claim(self._find(spec.size), owner)
+            else:
+                link.physical = self._pin(Span(spec.address, spec.size), place)
+
     def place_donation(self, cell: Cell) -> None:
         table = cell.spec.table
         with self.report.at(table.place("image_store" if cell.spec.image_store else "memory")):
-            tables = _tables_size(cell)
+            tables = _tables_size(cell) + _link_tables_size(cell)
             if tables > abi.MAX_TABLES_SIZE:
                 raise RefusedError(
                     "the cell's page tables would be too large; give its large regions guest and "

@@ -7,6 +7,7 @@ from . import descriptor as abi
 from .board import Board
 from .devices import Device
 from .image import Image
+from .linkspec import LinkSpec
 from .problems import Place
 from .spans import NOWHERE, Span
 from .spec import CellSpec, DeviceSpec, SystemSpec
@@ -48,12 +49,31 @@ class Loan:
 
 
 @dataclass
+class Link:
+    spec: LinkSpec
+    physical: int = 0
+
+
+@dataclass
+class End:
+    """A link as one of its peers has it."""
+
+    link: Link
+    id: int
+    slot: int
+    irq: int = 0
+    guest: int = 0
+
+
+@dataclass
 class Cell:
     spec: CellSpec
     mappings: list[Mapping]  # the main RAM first
     irqs: dict[int, Place] = field(default_factory=dict)
     loans: list[Loan] = field(default_factory=list)
     mailbox: Mapping | None = None  # also the last of the mappings
+    ends: list[End] = field(default_factory=list)
+    pci: abi.Pci | None = None
     image: Image | None = None
     donation: abi.Donation = field(default_factory=lambda: abi.Donation(0, 0, 0))
     distributor: Span = NOWHERE
@@ -82,6 +102,8 @@ class System:
     spec: SystemSpec
     board: Board
     cells: list[Cell]
+    links: list[Link] = field(default_factory=list)
+    root_ends: list[End] = field(default_factory=list)
     hypervisor: Span = NOWHERE
     reservations: list[Span] = field(default_factory=list)
     debug_uart: abi.DebugUart | None = None

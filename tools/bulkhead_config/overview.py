@@ -9,8 +9,20 @@ from .problems import RefusedError, printable, read_file
 from .spans import Span, format_numbers, format_size, subtract
 from .writing import columns
 
-ROOT, HYPERVISOR, FREE = "root", "(hypervisor)", "(free)"
-_DECIMAL_FIELDS = ("index", "version", "first", "count", "width", "irq", "bits", "ms")
+ROOT, HYPERVISOR, LINK, FREE = "root", "(hypervisor)", "(link)", "(free)"
+_DECIMAL_FIELDS = (
+    "index",
+    "version",
+    "first",
+    "count",
+    "width",
+    "irq",
+    "bits",
+    "ms",
+    "id",
+    "slot",
+    "peers",
+)
 
 
 @dataclass
@@ -60,6 +72,24 @@ def _use(region: abi.Region, cell: abi.Descriptor) -> str:
     return f"{'shared ' * (flags.SHARED in flags)}{kind}, {access}"
 
 
+def _link_details(descriptor: abi.Descriptor) -> list[str]:
+    return [
+        f"peer {end.id} of link {end.label} at {end.guest:#x}, slot {end.slot}, interrupt {end.irq}"
+        for end in descriptor.all(abi.Link)
+        if end.id != abi.NOT_A_PEER
+    ]
+
+
+def _add_links(overview: Overview, descriptors: list[abi.Descriptor]) -> None:
+    peers: dict[tuple[Span, str], list[str]] = {}
+    for descriptor in descriptors:
+        for end in descriptor.all(abi.Link):
+            names = peers.setdefault((Span(end.physical, end.size), end.label), [])
+            names += [] if end.id == abi.NOT_A_PEER else [descriptor.name]
+    for (span, name), names in peers.items():
+        overview.areas.append(Area(span, LINK, f"{name}: {', '.join(sorted(names))}"))
+
+
 def _cell_details(cell: abi.Descriptor) -> list[str]:
     details = [
         f"GICv{gic.version} at {gic.distributor:#x} and {gic.per_cpu:#x}"
@@ -70,6 +100,7 @@ def _cell_details(cell: abi.Descriptor) -> list[str]:
         if mailbox.abi == abi.Abi.JAILHOUSE:
             details.append(f"Jailhouse ABI, starts at {mailbox.reset_address:#x}")
         details.append(f"{mailbox.timeout_ms} ms to shut down")
+    details += _link_details(cell)
     return details + [f"image {name}" for name in cell.texts(abi.NoteType.IMAGE)]
 
 
@@ -112,6 +143,7 @@ def _add_system(overview: Overview, system: abi.Descriptor) -> None:
     areas += [Area(span, FREE, "cut off by mem=") for span in rest if span.base >= ceiling]
     details = [f"GICv{gic.version} at {gic.distributor:#x}" for gic in system.all(abi.Gic)]
     details += [f"debug UART at {uart.data:#x}" for uart in system.all(abi.DebugUart)]
+    details += _link_details(system)
     root = Party(ROOT, [cpu.index for cpu in system.all(abi.Cpu) if cpu.index not in lent])
     root.memory = sum(span.size for span in rest if span.base < ceiling)
     root.devices, root.details = ["all others"], [*details, f"boots with {arguments}"]
@@ -127,6 +159,7 @@ def survey(descriptors: list[abi.Descriptor]) -> Overview:
     for descriptor in descriptors:
         if descriptor.kind != abi.Kind.SYSTEM:
             _add_cell(overview, descriptor)
+    _add_links(overview, descriptors)
     for system in systems:
         _add_system(overview, system)
     overview.areas.sort(key=lambda area: area.span)
@@ -167,7 +200,11 @@ def _record(record: abi.Record | abi.Item) -> str:
     if isinstance(record, abi.Item):
         return f"unknown record {record.type}: {record.content.hex()}"
     values = {each.name: getattr(record, each.name) for each in fields(record)}
-    shown = [
+    shown = []
+    if isinstance(record, abi.Link):
+        del values["name"]
+        shown.append(f"name={record.label}")
+    shown += [
         f"{name}={value}" if name.endswith(_DECIMAL_FIELDS) else f"{name}={value:#x}"
         for name, value in values.items()
         if value or not name.startswith("reserved")

@@ -3,11 +3,12 @@
 
 from . import descriptor as abi
 from .devices import devices_in
-from .model import Cell, Mapping, System
+from .model import Cell, End, Link, Mapping, System
 from .problems import Place, RefusedError, Report, listed
 from .spans import Span, format_numbers
 
 _VIRT_UART_IRQ = 33
+_PCI_PINS = 4
 
 
 def check_cpus(system: System, report: Report) -> None:
@@ -64,6 +65,33 @@ class IrqOwners:
                     _warn_of_doubtful_irqs(self.system, [irq], table.place("uart_irq"), self.report)
         _claim_irqs(cell, self.owners, self.report)
 
+    def assign_link(self, link: Link) -> None:
+        place = link.spec.table.place()
+        peers = [(self.system.root_ends, None), *((cell.ends, cell) for cell in self.system.cells)]
+        for ends, cell in peers:
+            if any(end.link is link and not end.irq for end in ends):
+                with self.report.at(place):
+                    self._wire(link, ends, cell)
+
+    def _wire(self, link: Link, ends: list[End], cell: Cell | None) -> None:
+        own = {*cell.irqs, *cell.spec.irqs, cell.spec.uart_irq, _VIRT_UART_IRQ} if cell else set()
+        own |= {cell.uart.irq} if cell and cell.uart else set()
+        free = [irq for irq in self.spare if irq not in self.owners and irq not in own]
+        # A Jailhouse inmate is told of one interrupt, and counts on from it by slot.
+        jailhouse = cell and cell.spec.jailhouse
+        wired = ends if jailhouse else [end for end in ends if end.link is link]
+        count = min(len(wired), _PCI_PINS)
+        firsts = [irq for irq in free if set(range(irq, irq + count)) <= set(free)]
+        firsts += [end.irq for end in ends if end.irq]  # with none left, a peer's links share
+        if not firsts:
+            raise RefusedError(
+                f"no spare interrupt is left for {cell.spec.name if cell else 'root'}; name more "
+                "that no device uses with spare_irqs under [hypervisor]"
+            )
+        for index, end in enumerate(wired):
+            end.irq = firsts[0] + index % count
+            self.owners.setdefault(end.irq, link.spec.table.place().cite())
+
 
 def _claim_irqs(cell: Cell, owners: dict[int, str], report: Report) -> None:
     clashes: dict[tuple[Place, str], list[int]] = {}
@@ -90,7 +118,7 @@ def _uart_irq(cell: Cell, spare: list[int]) -> int:
     if cell.spec.uart_irq:
         return cell.spec.uart_irq
     for irq in spare if cell.spec.direct else range(_VIRT_UART_IRQ, abi.IRQ_LIMIT):
-        if irq not in cell.irqs:
+        if irq not in cell.irqs and all(irq != end.irq for end in cell.ends):
             return irq
     raise RefusedError(
         "no spare interrupt is left for the cell's UART; name one that no device uses with "
@@ -123,7 +151,7 @@ def check_registers(system: System, report: Report) -> None:
             if mapping.physical is not None and (mapping.device or mapping.shared):
                 with report.at(mapping.place):
                     if mapping.device:
-                        _check_not_reserved(system, mapping.physical_span, mapping.shared)
+                        _check_not_reserved(system, mapping.physical_span)
                     _check_unclaimed(cell, mapping, seen)
                 if mapping.device and mapping.extra:
                     _warn_of_root_registers(system, mapping, report)
@@ -144,7 +172,7 @@ def _warn_of_root_registers(system: System, mapping: Mapping, report: Report) ->
         )
 
 
-def _check_not_reserved(system: System, span: Span, shared: bool) -> None:
+def _check_not_reserved(system: System, span: Span) -> None:
     for bank in system.board.ram:
         if bank.overlaps(span):
             raise RefusedError(f"the registers at {span} overlap RAM ({bank}); check the address")
@@ -156,7 +184,7 @@ def _check_not_reserved(system: System, span: Span, shared: bool) -> None:
             )
     if span.end > 1 << max(system.board.address_bits, 40):
         raise RefusedError(f"{span} lies beyond the board's addresses; check the address")
-    if system.debug_uart and not shared and span.contains(Span(system.debug_uart.data, 1)):
+    if system.debug_uart and span.contains(Span(system.debug_uart.data, 1)):
         other = system.spec.hypervisor.table.place("debug_uart").cite()
         raise RefusedError(f"{span} holds the UART of {other}; use another UART for one of them")
 

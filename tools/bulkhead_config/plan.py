@@ -12,8 +12,9 @@ from .devicetree import load_tree
 from .image import read_image
 from .layout import Layout
 from .lending import lend_devices
+from .linkspec import ROOT
 from .memory import Placer
-from .model import Cell, Mapping, System
+from .model import Cell, End, Link, Mapping, System
 from .problems import Place, RefusedError, Report, listed
 from .reservation import check_reservation
 from .source import read_source
@@ -65,12 +66,16 @@ def plan(spec: SystemSpec, board: Board, report: Report) -> System:
     lend_devices(system, report)
     for cell in system.cells:
         _add_mailbox(cell)
+    _add_links(system)
     if not _within_limits(system, report):
         return system
     _place(system, report)
     ownership.check_registers(system, report)
     for cell in system.cells:
         _check_cell(system, cell, report)
+    if not report.failed:
+        with report.at(spec.table.place("links")):
+            emit.check_size(emit.system_descriptor(system))
     return system
 
 
@@ -85,6 +90,15 @@ def _cell(spec: CellSpec, board: Board, report: Report) -> Cell:
         with report.at(spec.table.place("image")):
             cell.image = read_image(spec.image)
     return cell
+
+
+def _add_links(system: System) -> None:
+    system.links = [Link(spec) for spec in system.spec.links]
+    ends = {cell.spec.name: cell.ends for cell in system.cells} | {ROOT: system.root_ends}
+    for link in system.links:
+        for number, peer in enumerate(link.spec.peers):
+            if peer in ends:
+                ends[peer].append(End(link, number, slot=len(ends[peer])))
 
 
 def _add_mailbox(cell: Cell) -> None:
@@ -166,19 +180,38 @@ def _place(system: System, report: Report) -> None:
     if system.spec.clock_summary:
         with report.at(system.spec.table.place("clock_summary")):
             clocks.summary = read_summary(system.spec.clock_summary)
-    for cell in system.cells:
-        layout = Layout(cell, system.board, report)
-        layout.fix_given()
-        placer.place_pinned(cell)
-        placer.place_automatic(cell)
-        layout.place_rest()
-        irqs.assign(cell, layout.uart)
-        cell.tree = cell_tree(cell, system.board, clocks, report)
-        if cell.ram.physical is not None:
-            placer.place_donation(cell)
+    layouts = []
+    parties: list[Cell | Link] = [*system.cells, *system.links]
+    # In the file's order, so that whatever is appended moves nothing.
+    for party in sorted(parties, key=lambda party: party.spec.table.place().line):
+        if isinstance(party, Link):
+            placer.place_link(party)
+            irqs.assign_link(party)
+        else:
+            layouts.append(_place_cell(system, party, placer, irqs, clocks))
+    for layout in layouts:
+        if (cell := layout.cell).ends:
+            layout.place_links()
+            cell.irqs |= {end.irq: end.link.spec.table.place() for end in cell.ends}
+            cell.tree = cell_tree(cell, system.board, clocks, report)
     placer.reserve()
     if system.reservations:
         check_reservation(system, report)
+
+
+def _place_cell(
+    system: System, cell: Cell, placer: Placer, irqs: ownership.IrqOwners, clocks: Clocks
+) -> Layout:
+    layout = Layout(cell, system.board, placer.report)
+    layout.fix_given()
+    placer.place_pinned(cell)
+    placer.place_automatic(cell)
+    layout.place_rest()
+    irqs.assign(cell, layout.uart)
+    cell.tree = cell_tree(cell, system.board, clocks, placer.report)
+    if cell.ram.physical is not None:
+        placer.place_donation(cell)
+    return layout
 
 
 def _check_reset_address(cell: Cell) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import descriptor as abi
 from . import values
+from .linkspec import LinkSpec, read_links
 from .problems import Place, RefusedError, Report, quoted
 from .source import Source
 from .spans import Span
@@ -115,10 +116,12 @@ class SystemSpec:
     hypervisor: HypervisorSpec
     reservation: ReservationSpec
     cells: list[CellSpec]
+    links: list[LinkSpec]
 
 
 def read_spec(source: Source, report: Report) -> SystemSpec:
     top = Table(source, (), source.data, report)
+    cells = top.table("cells")
     spec = SystemSpec(
         table=top,
         board=top.path("board"),
@@ -127,7 +130,8 @@ def read_spec(source: Source, report: Report) -> SystemSpec:
         clock_summary=top.path("clock_summary"),
         hypervisor=_hypervisor(top.table("hypervisor")),
         reservation=_reservation(top.table("reservation")),
-        cells=_cells(top.table("cells")),
+        cells=_cells(cells),
+        links=read_links(top.table("links"), list(cells.data)),
     )
     top.table("root").finish()
     top.finish()

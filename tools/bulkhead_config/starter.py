@@ -84,8 +84,8 @@ def _facts(board: Board) -> list[str]:
 
 def _hypervisor(board: Board, spare: list[int] | None) -> list[str]:
     lines = ["[hypervisor]"]
-    if spare := spare or board.spare_irqs[: len(board.cpus)]:
-        remark = "for the UARTs of direct cells; no device may use them"
+    if spare := spare or board.spare_irqs[: max(16, 2 * len(board.cpus))]:
+        remark = "for links and direct cells; no device may use them"
         lines.append(setting(f"spare_irqs = {toml_numbers(spare)}", remark))
     else:
         lines += comment("The tree uses every interrupt, so a direct cell needs uart_irq.")

@@ -5,12 +5,12 @@ import colorsys
 import textwrap
 from xml.etree import ElementTree
 
-from .overview import FREE, HYPERVISOR, ROOT, Overview, area_row, party_row
+from .overview import FREE, HYPERVISOR, LINK, ROOT, Overview, area_row, party_row
 from .problems import printable
 
 _WIDTH, _MARGIN, _ROW, _CHARACTER = 960, 20, 24, 7.9
 _CPUS_PER_ROW = 8
-_FIXED_COLORS = {ROOT: "#c9d7e8", HYPERVISOR: "#b9b9b9", FREE: "#ffffff"}
+_FIXED_COLORS = {ROOT: "#c9d7e8", HYPERVISOR: "#b9b9b9", LINK: "#e6e6e6", FREE: "#ffffff"}
 _GOLDEN_ANGLE = 0.381966
 
 

@@ -19,7 +19,6 @@ _NOT_YET = {
     "on_failure": "restarting failed cells",
     "safe_state": "safe states",
     "critical": "start order",
-    "links": "links between cells",
 }
 _TOP_KEYS = ("board", "boot_cpu", "clock_summary")
 _SYNONYMS = {"ram": "memory", "mem": "memory", "cores": "cpus", "kernel": "image"}

@@ -1,0 +1,101 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""The [links.NAME] tables of a system file."""
+
+from dataclasses import dataclass
+
+from . import descriptor as abi
+from . import values
+from .problems import RefusedError, listed, quoted, suggest
+from .spans import format_size, round_down
+from .table import Table
+
+ROOT = "root"
+VACANT = ""  # keeps a peer's number and section, for a cell that is added later
+PROTOCOLS = {"undefined": 0x0000, "ethernet": 0x4201}
+
+
+@dataclass
+class LinkSpec:
+    table: Table
+    name: str
+    peers: list[str]
+    common_size: int
+    output_size: int
+    protocol: int
+    address: int | None
+
+    @property
+    def size(self) -> int:
+        return abi.PAGE_SIZE + self.common_size + len(self.peers) * self.output_size
+
+
+def read_links(table: Table, cells: list[str]) -> list[LinkSpec]:
+    if len(table.data) > abi.MAX_LINKS:
+        text = f"there are {len(table.data)} links; keep to {abi.MAX_LINKS}"
+        table.report.error(table.place(), text)
+        return []
+    links = []
+    for name, content in table.data.items():
+        with table.report.at(table.place(name)):
+            if not isinstance(content, dict):
+                raise RefusedError("a link's keys go in its own table; write [links.NAME] first")
+            if link := _link(values.name(name), table.table(name), [ROOT, *cells]):
+                links.append(link)
+    return links
+
+
+def _peers(value: object, known: list[str]) -> list[str]:
+    items = value.split(",") if isinstance(value, str) else values.as_list(value)
+    spellings = {name.lower(): name for name in [*known, VACANT]}
+    peers = []
+    for item in items:
+        given = values.text(item).strip()
+        if given.lower() not in spellings:
+            hint = suggest(given, known, f"the cells are {listed(known)}")
+            raise RefusedError(f"there is no cell {quoted(given)}; {hint}")
+        if given and spellings[given.lower()] in peers:
+            raise RefusedError(f"{quoted(given)} is listed twice; remove one")
+        peers.append(spellings[given.lower()])
+    if not 2 <= len(peers) <= abi.MAX_PEERS:
+        raise RefusedError(
+            f"a link has 2 to {abi.MAX_PEERS} peers, not {len(peers)}; list that many"
+        )
+    return peers
+
+
+def _protocol(value: object) -> int:
+    try:
+        number = values.number(value)
+    except RefusedError:
+        return PROTOCOLS[values.choice(*PROTOCOLS)(value)]
+    if number > 0xFFFF:
+        raise RefusedError(f"{number:#x} is too large for a protocol; keep to 16 bits")
+    return number
+
+
+def _link(name: str, table: Table, known: list[str]) -> LinkSpec | None:
+    peers = table.require("peers", lambda value: _peers(value, known), '["root", "motor"]')
+    size = table.require("size", values.size, '"1MiB"')
+    common = table.get("common_size", lambda value: 0 if value == 0 else values.size(value)) or 0
+    protocol = table.get("protocol", _protocol) or 0
+    address = table.get("address", values.address)
+    table.finish()
+    if peers is None or size is None:
+        return None
+    ethernet = protocol == PROTOCOLS["ethernet"]
+    if ethernet and len(peers) != 2:
+        text = f"an Ethernet link joins two peers, not {len(peers)}; use a link for each pair"
+        table.report.error(table.place("peers"), text)
+    outputs = size - abi.PAGE_SIZE - common
+    least = len(peers) * abi.PAGE_SIZE
+    only_common = common and not outputs and not ethernet
+    if size > abi.MAX_LINK_SIZE or (outputs < least and not only_common):
+        table.report.error(
+            table.place("size"),
+            f"{format_size(size)} does not suit this link, which needs a page for its state table "
+            f"and one for each peer; use {format_size(abi.PAGE_SIZE + common + least)} to "
+            + format_size(abi.MAX_LINK_SIZE),
+        )
+        return None
+    output_size = round_down(outputs // len(peers), abi.PAGE_SIZE)
+    return LinkSpec(table, name, peers, common, output_size, protocol, address)
