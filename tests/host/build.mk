@@ -14,20 +14,13 @@ HOST_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Itests/host -Ihypervisor -Iinclude \
 	-fno-strict-aliasing -DIMAGE_PATH='"$(HOST_IMAGE)"'
 HOST_CODE := -Og -g -fsanitize=address,undefined -fno-sanitize-recover=all $(HOST_COVERAGE)
 
-.PHONY: host-validate host-tests host-coverage lint-host
+.PHONY: host-validate host-tests host-coverage
 host-validate: $(HOST_BUILD)/validate
 host-tests: $(HOST_BUILD)/unit
 
 $(HOST_BUILD)/%.o: %.c tests/host/build.mk
 	@mkdir -p $(@D)
 	$(HOSTCC) $(HOST_LANGUAGE) $(EL2_WARNINGS) $(HOST_CODE) -MMD -MP -c $< -o $@
-
-# EL2's fixed addresses move to where a process can have them.
-$(HOST_BUILD)/hypervisor/memory/el2.o: hypervisor/memory/el2.c tests/host/build.mk
-	@mkdir -p $(@D)
-	sed -E -e '1i #line 1 "$<"' -e 's/0xfff[ef][0-9a-f]{8}UL/(& - 0xfffe00000000 + OWN_AREA)/' \
-		$< >$(@:.o=.c)
-	$(HOSTCC) $(HOST_LANGUAGE) $(EL2_WARNINGS) $(HOST_CODE) -MMD -MP -c $(@:.o=.c) -o $@
 
 # Everything else uses the C library's, which the sanitizer watches.
 $(HOST_BUILD)/hypervisor/lib/string.o: HOST_CODE += -ffreestanding \
@@ -39,5 +32,15 @@ $(HOST_BUILD)/validate: $(HOST_COMMON) $(call host_objects,tests/host/validate.c
 
 $(HOST_BUILD)/unit: $(HOST_COMMON) $(call host_objects,$(HOST_TESTS))
 	$(HOSTCC) $(HOST_CODE) $^ -o $@
+
+# Line coverage of each of the hypervisor's C files, and of all together.
+host-coverage:
+	$(MAKE) host-tests HOST_BUILD=$(BUILD)/host-coverage HOST_COVERAGE=--coverage
+	find $(BUILD)/host-coverage -name '*.gcda' -delete
+	$(BUILD)/host-coverage/unit
+	@gcov --no-output --relative-only $(EL2_C_SOURCES:%.c=$(BUILD)/host-coverage/%.o) | \
+		awk -F"'|:" '/^File/ { file = $$2 } /^Lines/ { print $$2, file; file = "in all" }'
+
+TEST_TARGETS += host-validate host-tests
 
 -include $(HOST_OBJECTS:.o=.d)

@@ -165,7 +165,7 @@ static void interrupt(struct core *core)
 	struct cpu *frame = save_registers(core);
 	u32 token = gic_acknowledge();
 
-	if (gic_intid(token) < SGI_COUNT)
+	if (gic_intid(token) == KICK_SGI)
 		handle_kick(frame, token);
 	else if (deliver_at_once(frame, token))
 		count_exit(frame, BULKHEAD_EXIT_IRQ);
@@ -191,6 +191,8 @@ static void from_reset(struct core *core)
 void core_trap(struct core *core, u64 syndrome)
 {
 	REQUIRE(core->state == CORE_AT_EL1, "core %u is not running a guest", core->index);
+	REQUIRE(core->registers[R_vbar_el2] != STUB_VECTORS, "core %u has no hypervisor",
+		core->index);
 	core->registers[R_esr_el2] = syndrome;
 	enter_el2(core, synchronous);
 }
@@ -308,11 +310,9 @@ void model_relax(void)
 
 void model_wfi(void)
 {
-	u8 tail[256];
-	u64 position = log_transcript.written - min(log_transcript.written, sizeof(tail));
-
-	REQUIRE(!memmem(tail, transcript_read(&log_transcript, &position, tail, sizeof(tail)),
-			"PANIC", strlen("PANIC")),
+	REQUIRE(machine.may_panic || !memmem(log_transcript.text,
+					     min(log_transcript.written, log_transcript.size),
+					     "PANIC", strlen("PANIC")),
 		"EL2 has stopped");
 	note("wfi", "", 0, 0);
 	current->asleep = true;

@@ -219,7 +219,7 @@ static u64 distributor(struct core *core, u64 offset, unsigned int size, bool wr
 
 	if (write)
 		watch_disable(core, NULL, offset);
-	REQUIRE(!write || offset >= GICD_IGROUPR,
+	REQUIRE(!write || offset >= GICD_IGROUPR || !(core->registers[R_hcr_el2] & HCR_VM),
 		"the distributor's control is the whole machine's");
 	if (offset == GICD_CTLR && is_gicv2())
 		return GICD_CTLR_ENABLE_GRP0;
@@ -274,6 +274,7 @@ static u64 redistributor(struct core *core, struct place place, unsigned int siz
 u64 gic_access(struct core *core, struct place place, unsigned int size, bool write, u64 value)
 {
 	machine.effects += write;
+	gic_sample_lines(place.owner ?: core);
 	switch (place.block[strlen("GIC")]) {
 	case 'D':
 		return distributor(core, place.offset, size, write, value);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <model/driver.h>
 
-#define MOST_CALLS 1000000
+#define MOST_CALLS 10000
 #define POLL_MS 50
 
 struct driver driver;

@@ -67,6 +67,7 @@ void gic_post_sgi(const struct core *source, const struct core *target, irq_t sg
 
 /* interface.c */
 void gic_reset_core(struct core *core);
+void gic_sample_lines(const struct core *core);
 bool gic_signals(const struct core *core);
 void gic_check_exit(const struct core *core);
 u64 gic_interface_access(struct core *core, u64 offset, bool write, u64 value);

@@ -40,7 +40,7 @@ static u8 running_priority(const struct interface *interface)
 	return interface->depth ? interface->running[interface->depth - 1] : PRIORITY_IDLE;
 }
 
-static void sample_lines(const struct core *core)
+void gic_sample_lines(const struct core *core)
 {
 	wire_of(core, machine.board.maintenance_irq)->line =
 		virtual_needs_maintenance(&interfaces[core->index]);
@@ -54,7 +54,7 @@ static irq_t most_urgent(const struct core *core)
 	irq_t best = INTID_SPURIOUS, count = machine.board.irq_count;
 	u64 route = route_to(core);
 
-	sample_lines(core);
+	gic_sample_lines(core);
 	if (interfaces[core->index].asleep || !interfaces[core->index].enabled)
 		return best;
 	for (irq_t n = 0; n < count + MODEL_LPIS; n++) {

@@ -92,6 +92,7 @@ struct machine {
 	u64 clock;
 	u64 effects; /* counts whatever might let a waiting core go on */
 	bool jitter; /* cores are preempted at random, and calls leave work unfinished */
+	bool may_panic;
 	void (*observer)(const struct event *event);
 	unsigned int foreign_calls; /* to firmware, of a kind that the model does not serve */
 	u64 foreign_call[4];

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The usual board, its descriptors, and what the root does with them. */
+#ifndef UNIT_SYSTEM_H
+#define UNIT_SYSTEM_H
+
+#include <model/machine.h>
+
+#define USUAL_CORES 4
+#define RAM_BASE (1 * GIB)
+#define RAM_END (6 * GIB)
+#define RESERVED_BASE (2 * GIB) /* to the end of RAM; the hypervisor comes first */
+#define HYPERVISOR_SIZE (2 * MIB)
+#define DEVICE_BASE 0x10000000UL /* registers that nobody uses */
+
+/* Where cell n has its RAM and its donation, and how it sees the machine. */
+#define CELL_RAM(n) (RESERVED_BASE + 4 * MIB * (n))
+#define CELL_RAM_SIZE (64 * KIB)
+#define CELL_DONATION(n) (CELL_RAM(n) + 2 * MIB)
+#define CELL_TABLES_SIZE (32 * PAGE_SIZE)
+#define CELL_STORE_SIZE (16 * KIB)
+#define GUEST_RAM 0x40000000UL
+#define GUEST_GICD 0x08000000UL
+#define GUEST_PER_CPU 0x080a0000UL
+#define GUEST_UART 0x09000000UL
+#define GUEST_EXTRA 0x50000000UL /* for a test's own region */
+#define UART_IRQ 33
+#define ENTRY_ARGUMENT 0x1234
+
+#define READ_WRITE (BULKHEAD_REGION_READ | BULKHEAD_REGION_WRITE)
+#define ALL_RIGHTS (READ_WRITE | BULKHEAD_REGION_EXECUTE)
+#define CORE(n) (&machine.cores[n])
+
+struct descriptor {
+	union {
+		struct bulkhead_header header;
+		_Alignas(u64) u8 bytes[2 * BULKHEAD_MAX_RECORDS_SIZE];
+	};
+};
+
+#define bulkhead_ram_record bulkhead_range_record
+#define bulkhead_reservation_record bulkhead_range_record
+
+enum record_by_name {
+	TYPE_cpu = BULKHEAD_RECORD_CPU,
+	TYPE_ram = BULKHEAD_RECORD_RAM,
+	TYPE_reservation = BULKHEAD_RECORD_RESERVATION,
+	TYPE_hypervisor = BULKHEAD_RECORD_HYPERVISOR,
+	TYPE_gic = BULKHEAD_RECORD_GIC,
+	TYPE_redistributors = BULKHEAD_RECORD_REDISTRIBUTORS,
+	TYPE_debug_uart = BULKHEAD_RECORD_DEBUG_UART,
+	TYPE_region = BULKHEAD_RECORD_REGION,
+	TYPE_donation = BULKHEAD_RECORD_DONATION,
+	TYPE_cell_gic = BULKHEAD_RECORD_CELL_GIC,
+	TYPE_irqs = BULKHEAD_RECORD_IRQS,
+	TYPE_uart = BULKHEAD_RECORD_UART,
+	TYPE_mailbox = BULKHEAD_RECORD_MAILBOX,
+	TYPE_pci = BULKHEAD_RECORD_PCI,
+	TYPE_link = BULKHEAD_RECORD_LINK,
+};
+
+/* ADD(&cell, irqs, 100, 4) appends a record; FIRST(&cell, irqs) finds it. */
+#define ADD(descriptor, kind, ...)                 \
+	append(descriptor,                         \
+	       &(struct bulkhead_##kind##_record){ \
+		       { TYPE_##kind, sizeof(struct bulkhead_##kind##_record) }, __VA_ARGS__ })
+#define FIRST(descriptor, kind) \
+	((struct bulkhead_##kind##_record *)first_record(descriptor, TYPE_##kind))
+
+void append(struct descriptor *descriptor, const void *record);
+void *first_record(struct descriptor *descriptor, u32 type);
+void drop_record(struct descriptor *descriptor, void *record);
+void seal(struct descriptor *descriptor);
+
+void describe_board(unsigned int gic_version, unsigned int cores);
+struct descriptor system_descriptor(void);
+/* Cell n is named "cell-n" and has these cores. A direct one has a spare SPI for its UART. */
+struct descriptor cell_descriptor(unsigned int n, u64 cores);
+struct descriptor direct_descriptor(unsigned int n, u64 cores);
+
+void power_on(u64 online);
+struct verdict try_enable(struct descriptor *system);
+/* Powers the machine on and enables the hypervisor. */
+void enable(u64 online);
+
+struct verdict try_create(struct descriptor *cell);
+/* These expect to be accepted, and see each job to its end. */
+u64 create(struct descriptor *cell);
+void load(u64 cell);
+unsigned int order(enum bulkhead_hypercall number, u64 cell);
+u64 run(struct descriptor *cell);
+/* Runs cell n on these cores, and turns all of them on. */
+u64 run_on(unsigned int n, u64 cores);
+
+struct bulkhead_info info(void);
+struct bulkhead_cell_info cell_info(u64 cell);
+struct bulkhead_cpu_info cpu_info(unsigned int index);
+/* What a core's stage-2 tables give, whatever its TLB holds. */
+struct translation mapping(const struct core *core, guest_t address);
+/* A digest of who has what: the root's view and tables, the cores' power and the SPIs. */
+u64 ownership(void);
+bool is_filled(struct range memory, u8 byte);
+
+#endif
