@@ -20,8 +20,18 @@ void model_at(const char *operation, uint64_t address);
 void model_wfi(void);
 void model_sev(void);
 void model_relax(void);
+void model_preempt(void);
 uint64_t model_load(const void *address, unsigned int size);
 void model_store(const void *address, unsigned int size, uint64_t value);
+
+/* Another core may get in before any atomic operation. */
+#define __atomic_load_n(...) (model_preempt(), __atomic_load_n(__VA_ARGS__))
+#define __atomic_store_n(...) (model_preempt(), __atomic_store_n(__VA_ARGS__))
+#define __atomic_exchange_n(...) (model_preempt(), __atomic_exchange_n(__VA_ARGS__))
+#define __atomic_compare_exchange_n(...) (model_preempt(), __atomic_compare_exchange_n(__VA_ARGS__))
+#define __atomic_fetch_add(...) (model_preempt(), __atomic_fetch_add(__VA_ARGS__))
+#define __atomic_fetch_and(...) (model_preempt(), __atomic_fetch_and(__VA_ARGS__))
+#define __atomic_fetch_or(...) (model_preempt(), __atomic_fetch_or(__VA_ARGS__))
 
 #define read_sysreg(name) model_read_register(STRINGIFY(name))
 #define write_sysreg(name, value) model_write_register(STRINGIFY(name), (uint64_t)(value))

@@ -10,9 +10,10 @@
 #include <ucontext.h>
 
 #define STACK_SIZE (128 * KIB)
-#define QUIET_ROUNDS 100
+#define QUIET_ROUNDS (machine.jitter ? 1000U : 100U)
 #define MOST_ROUNDS 1000000
 #define PREEMPTION_ODDS 6
+#define LONGEST_DELAY 16
 #define STUB_VECTORS 0x57ab000
 
 struct coroutine {
@@ -295,10 +296,19 @@ void machine_pass_ms(u64 milliseconds)
 	machine_step();
 }
 
+/* Now and then a core is held up for long, so that another gets through a whole call. */
+void model_preempt(void)
+{
+	if (!machine.jitter || !current || random_below(PREEMPTION_ODDS))
+		return;
+	for (u64 rounds = random_below(8) ? 1 : random_below(LONGEST_DELAY); rounds; rounds--) {
+		give_way();
+	}
+}
+
 void note(const char *instruction, const char *operand, u64 address, u64 value)
 {
-	if (machine.jitter && !random_below(PREEMPTION_ODDS))
-		give_way();
+	model_preempt();
 	if (machine.observer)
 		machine.observer(&(struct event){ current, instruction, operand, address, value });
 }

@@ -6,6 +6,7 @@
 #define REDISTRIBUTOR_RWP BIT(3)
 #define POLLS_FOR_DISABLE 3
 #define KERNEL_PRIORITY 0xa0
+#define QEMU_IIDR 0x43b
 #define ARM_IIDR 0x0200043b
 
 static struct wire spis[BANK_COUNT * BANK_SIZE];
@@ -236,7 +237,9 @@ static u64 distributor(struct core *core, u64 offset, unsigned int size, bool wr
 		return fields(core, offset, size, write, value);
 	else if (offset >= GICD_IROUTER && offset < GICD_IROUTER_END && is_reachable(routed))
 		return spis[routed].route = write ? value : spis[routed].route;
-	return offset == GICD_IIDR ? ARM_IIDR : 0;
+	if (offset == GICD_IIDR)
+		return board->like_qemu ? QEMU_IIDR : ARM_IIDR;
+	return 0;
 }
 
 static u64 redistributor(struct core *core, struct place place, unsigned int size, bool write,

@@ -38,6 +38,7 @@ struct board {
 	struct range distributor, gicc, gich, gicv;
 	struct redistributor_region regions[BULKHEAD_MAX_REDISTRIBUTOR_REGIONS];
 	bool aliased; /* each page of GICC and GICV repeats across 64 KiB */
+	bool like_qemu; /* in its GICD_IIDR */
 	bool vlpis, extended_spis, no_affinity_routing;
 	bool two_security_states, firmware_takes_fiqs;
 	u32 secure[BANK_COUNT]; /* firmware's interrupts */
@@ -159,6 +160,10 @@ void own_tlb_invalidate(struct range addresses);
 void own_tlb_check(void);
 
 /* mmu.c */
+#define S2_READ BIT(6)
+#define S2_WRITE BIT(7)
+#define S2_XN BIT(54)
+
 struct translation {
 	u64 entry; /* 0 if there is none */
 	u64 size; /* of the page, block or hole */

@@ -121,6 +121,7 @@ void model_tlbi(const char *operation, u64 page)
 	bool by_vmid = same(operation, "vmalls12e1is");
 
 	note("tlbi", operation, page, current->vttbr_in_effect);
+	REQUIRE(!current->unsynchronised.cleaning, "cache maintenance may outlive its mapping");
 	mmu_barrier();
 	current->unsynchronised.invalidation = true;
 	machine.effects++;

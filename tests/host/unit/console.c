@@ -204,3 +204,16 @@ TEST(the_checksum_is_zlibs)
 {
 	CHECK_EQUAL(crc32_of("123456789", 9), 0xcbf43926);
 }
+
+TEST(only_a_jailhouse_guest_has_the_console_hypercall)
+{
+	for_each_fresh(abi, 2) {
+		struct descriptor cell = cell_descriptor(1, BIT(1));
+
+		ADD(&cell, mailbox, GUEST_RAM + PAGE_SIZE, abi);
+		enable(BIT(0));
+		id = run(&cell);
+		CHECK_EQUAL(jailhouse_putc(CORE(1), 'x'), abi == BULKHEAD_ABI_JAILHOUSE ? 0 : -1);
+		CHECK_EQUAL(read_console(id, 0).value, abi == BULKHEAD_ABI_JAILHOUSE);
+	}
+}

@@ -430,3 +430,25 @@ TEST_BOTH_GICS(a_descriptor_with_random_words_is_refused_or_comes_and_goes_clean
 	}
 	CHECK(accepted > 10);
 }
+
+TEST(shared_memory_is_nobodys_to_take_until_its_last_user_has_gone)
+{
+	const u32 shared = READ_WRITE | BULKHEAD_REGION_SHARED;
+	u64 users[2];
+
+	enable(BIT(0));
+	for (unsigned int n = 0; n < 2; n++) {
+		cell = cell_descriptor(1 + 2 * n, BIT(1 + 2 * n));
+		ADD(&cell, region, GUEST_EXTRA, CELL_RAM(5), PAGE_SIZE, shared);
+		users[n] = create(&cell);
+	}
+	cell = cell_descriptor(2, BIT(2));
+	for (unsigned int n = 0; n < 2; n++) {
+		before = ownership();
+		CHECK_REFUSED(offer_region(CELL_RAM(5), PAGE_SIZE, READ_WRITE), MEMORY_TAKEN);
+		CHECK(mapping(CORE(0), CELL_RAM(5)).entry);
+		order(BULKHEAD_HC_CELL_DESTROY, users[n]);
+	}
+	ADD(&cell, region, GUEST_EXTRA, CELL_RAM(5), PAGE_SIZE, READ_WRITE);
+	create(&cell);
+}

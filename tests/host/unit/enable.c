@@ -209,3 +209,32 @@ TEST(the_log_reaches_the_debug_uart)
 		CHECK(strstr(machine.uart_output, "bulkhead: CPU 0 has joined\r\n"));
 	}
 }
+
+TEST(a_debug_uart_that_is_never_ready_does_not_hang_the_machine)
+{
+	machine.board.uart = DEVICE_BASE;
+	system_cell = system_descriptor();
+	ADD(&system_cell, debug_uart, DEVICE_BASE, DEVICE_BASE, 1, 1, 4);
+	seal(&system_cell);
+	power_on(BIT(0));
+	load_hypervisor(range(RESERVED_BASE, HYPERVISOR_SIZE), &system_cell,
+			system_cell.header.size);
+	core_enter_image(CORE(0), BULKHEAD_BOOT_PREPARE, 0);
+	for (unsigned int polls = 0; polls < 1000000 && CORE(0)->state == CORE_AT_EL2; polls++)
+		machine_step();
+	CHECK_ACCEPTED(end_call(CORE(0)));
+	CHECK(!machine.uart_output[0]);
+}
+
+TEST(a_late_core_that_lacks_what_the_others_have_never_runs_a_guest)
+{
+	struct descriptor cell = cell_descriptor(1, BIT(1));
+
+	enable(BIT(0));
+	CORE(1)->registers[R_id_aa64mmfr0_el1] &= ~MMFR0_PARANGE;
+	cpu_on(CORE(0), 1);
+	CHECK_EQUAL(cell_info(create(&cell)).state, BULKHEAD_CELL_FAILED);
+	CHECK(CORE(1)->state == CORE_OFF && !CORE(1)->entries);
+	order(BULKHEAD_HC_CELL_DESTROY, 1);
+	CHECK_ACCEPTED(disable());
+}

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <unit/test.h>
 
-#define S2_READ BIT(6)
-#define S2_WRITE BIT(7)
+#define JAILHOUSE_IMMEDIATE 0x4a48
+#define JAILHOUSE_PUTC 8
+
+bool acts_overlap;
 
 static bool split_eois[BULKHEAD_MAX_CPUS];
 
@@ -23,6 +25,8 @@ bool guest_trap(struct core *core, u64 class, u64 syndrome)
 	bool goes_on;
 
 	core_trap(core, to_field(class, ESR_EC) | ESR_IL | syndrome);
+	if (acts_overlap)
+		return true;
 	goes_on = core_await(core) && core->entries == entries &&
 		  core->registers[R_elr_el2] == core->pc + 4;
 	rest();
@@ -103,6 +107,14 @@ s64 guest_smc(struct core *core, u64 function, u64 a)
 	core->x[0] = function;
 	core->x[1] = a;
 	CHECK(guest_trap(core, EC_SMC64, 0));
+	return core->x[0];
+}
+
+s64 jailhouse_putc(struct core *core, char byte)
+{
+	core->x[0] = JAILHOUSE_PUTC;
+	core->x[1] = byte;
+	guest_trap(core, EC_HVC64, JAILHOUSE_IMMEDIATE);
 	return core->x[0];
 }
 

@@ -9,6 +9,9 @@
 #define PSCI_64(number) (SMCCC_STANDARD | SMCCC_64 | (number))
 #define DATA_REGISTER 3
 
+/* While this is set, an act that traps is only begun, so that another core's can overlap it. */
+extern bool acts_overlap;
+
 /* Takes an exception, and lets the machine settle. Returns whether the guest goes on after it. */
 bool guest_trap(struct core *core, u64 class, u64 syndrome);
 bool guest_abort(struct core *core, guest_t address, u64 syndrome);
@@ -19,6 +22,7 @@ u64 guest_mrs(struct core *core, u64 name);
 bool guest_msr(struct core *core, u64 name, u64 value);
 s64 guest_hvc(struct core *core, u64 function, u64 a, u64 b, u64 c);
 s64 guest_smc(struct core *core, u64 function, u64 a);
+s64 jailhouse_putc(struct core *core, char byte);
 s64 cpu_on(struct core *core, u64 affinity);
 void cpu_off(struct core *core);
 void guest_wfi(struct core *core);

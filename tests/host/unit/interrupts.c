@@ -231,11 +231,13 @@ TEST_BOTH_GICS(no_interrupt_is_lost_or_repeated_while_cores_race)
 		begin(variant);
 		machine.jitter = true;
 		for (unsigned int step = 0; idle < 20; step++) {
-			struct expected *each = &irqs[5 + random_below(SPI_COUNT)];
+			struct expected *each =
+				&irqs[5 + random_below(variant % 3 ? 3 : SPI_COUNT)];
 			struct core *actor = CORE(1 + random_below(2));
 			u64 choice = step < 1000 ? random_below(8) : 7;
 			irq_t taken;
 
+			acts_overlap = choice < 4;
 			if (choice < 2) {
 				fire(each);
 			} else if (choice == 2) {
@@ -361,4 +363,39 @@ TEST(trapped_interface_registers_read_as_they_would_untrapped)
 			    ICC_CTLR_EOIMODE | to_field(4 + bits, ICC_CTLR_PRIBITS));
 		CHECK_EQUAL(guest_mrs(core, SYS_ICC_IAR0), INTID_SPURIOUS);
 	}
+}
+
+TEST_BOTH_GICS(a_cpu_that_asks_its_sibling_is_not_left_waiting_when_that_turns_off)
+{
+	for_each_fresh(variant, 16) {
+		begin(variant);
+		machine.jitter = true;
+		for (unsigned int round = 0; round < 20; round++) {
+			fire(&irqs[5]);
+			machine_settle();
+			acts_overlap = true;
+			irq_write_bit(sibling, GICD_ICENABLER, FIRST_SPI);
+			begin_call(core, PSCI_32(PSCI_CPU_OFF), 0, 0, 0);
+			acts_overlap = false;
+			machine_settle();
+			CHECK_EQUAL(cpu_on(sibling, 0), PSCI_SUCCESS);
+			irq_start(core, split_eoi);
+			irq_write_bit(core, GICD_ISENABLER, FIRST_SPI);
+			machine_settle();
+			CHECK_EQUAL(irq_take(core), FIRST_SPI);
+			irqs[5].pending = false;
+		}
+	}
+}
+
+/* The architecture lets a direct guest deactivate any SPI, whoever owns it. */
+TEST_BOTH_GICS(an_interrupt_that_is_deactivated_behind_its_owners_back_is_never_listed_twice)
+{
+	begin(2);
+	fire(&irqs[5]);
+	CHECK(acknowledge());
+	wire_of(core, FIRST_SPI)->active = false;
+	fire(&irqs[5]);
+	drain();
+	check_nothing_is_left();
 }

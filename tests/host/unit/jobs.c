@@ -69,20 +69,30 @@ TEST(each_order_in_each_state_takes_effect_or_is_refused)
 
 TEST(a_newer_order_replaces_an_older_at_any_step)
 {
+	unsigned int rounds = 0;
 	u64 id;
 
 	enable(BIT(0));
 	id = run_on(1, BIT(1) | BIT(2));
-	for (unsigned int steps = 0; steps < 80; steps++) {
+	machine.jitter = true;
+	CHECK_ACCEPTED(call(BULKHEAD_HC_CELL_RESTART, id, 0, 0));
+	for (unsigned int entries = CORE(1)->entries; CORE(1)->entries == entries; rounds++)
+		machine_step();
+	for (unsigned int n = 0; n < 300; n++) {
+		bool restart = n % 4 == 0;
+		u32 starts;
+
 		CHECK_ACCEPTED(call(BULKHEAD_HC_CELL_RESTART, id, 0, 0));
-		for (unsigned int i = 0; i < steps / 2; i++)
+		for (u64 steps = random_below(rounds); steps; steps--)
 			machine_step();
-		order(steps % 2 ? BULKHEAD_HC_CELL_RESTART : BULKHEAD_HC_CELL_SHUTDOWN, id);
+		CHECK_ACCEPTED(call(restart ? BULKHEAD_HC_CELL_RESTART : BULKHEAD_HC_CELL_SHUTDOWN,
+				    id, 0, 0));
+		starts = cell_info(id).starts;
+		finish_job(id);
+		CHECK(restart || cell_info(id).starts == starts);
 		CHECK_EQUAL(cell_info(id).state,
-			    steps % 2 ? BULKHEAD_CELL_RUNNING : BULKHEAD_CELL_SHUT_DOWN);
-		CHECK_EQUAL(CORE(1)->state == CORE_AT_EL1, steps % 2);
-		if (steps % 2)
-			CHECK(!memcmp(memory_uncached_at(CELL_RAM(1)), "code", 4));
+			    restart ? BULKHEAD_CELL_RUNNING : BULKHEAD_CELL_SHUT_DOWN);
+		CHECK_EQUAL(CORE(1)->state == CORE_AT_EL1, restart);
 	}
 }
 

@@ -15,9 +15,6 @@
 #define PCI_CAPABILITIES 0x34
 #define COMMAND_MEMORY BIT(1)
 #define COMMAND_INTX_DISABLE BIT(10)
-#define S2_READ BIT(6)
-#define S2_WRITE BIT(7)
-#define S2_XN BIT(54)
 
 static const struct bulkhead_link shape = { "telemetry", LINK_RAM, PAGE_SIZE,
 					    PAGE_SIZE,	 PEERS,	   0x4000 };

@@ -6,6 +6,7 @@
 
 #define ARM(part) (0x410f0000 | (part) << 4)
 #define SYS_ID(crm, op2) ESR_SYSREG(3, 0, 0, crm, op2)
+#define EC_SVE 0x19
 #define VENDOR_CALL 0xc2000001
 #define LOAD(size) \
 	(ESR_ISV | to_field(size, ESR_SAS) | to_field(DATA_REGISTER, ESR_SRT) | FSC_TRANSLATION)
@@ -325,4 +326,48 @@ TEST(an_serror_is_charged_to_the_cell_that_caused_it_however_late_it_comes)
 	CORE(1)->serror_pending = true;
 	order(BULKHEAD_HC_CELL_DESTROY, id);
 	CHECK(!CORE(1)->serror_pending);
+}
+
+TEST(a_pending_serror_never_reaches_firmware)
+{
+	u64 id = run_reader();
+
+	CORE(1)->serror_pending = true;
+	guest_hvc(CORE(1), SMCCC_ARCH_WORKAROUND_1, 0, 0, 0);
+	CHECK(cell_info(id).fault.kind == BULKHEAD_FAULT_SERROR && !machine.foreign_calls);
+}
+
+TEST(an_injected_exception_sets_pstate_as_the_core_would)
+{
+	give_every_feature(CORE(1));
+	run_reader();
+	CORE(1)->registers[R_sctlr_el1] = SCTLR_DSSBS;
+	guest_trap(CORE(1), EC_SVE, 0);
+	CHECK_EQUAL(CORE(1)->registers[R_spsr_el2],
+		    SPSR_EL1H | SPSR_DAIF | SPSR_PAN | SPSR_SSBS | SPSR_TCO);
+	CHECK_EQUAL(*register_named(CORE(1), "elr_el1"), GUEST_RAM);
+}
+
+TEST(a_direct_guest_controls_its_own_cpu_interface_through_the_traps)
+{
+	struct descriptor cell = direct_descriptor(1, BIT(1));
+
+	enable(BIT(0));
+	run(&cell);
+	CHECK(guest_msr(CORE(1), SYS_ICC_CTLR, UINT64_MAX) && interfaces[1].split_eoi);
+	CHECK(guest_mrs(CORE(1), SYS_ICC_CTLR) & ICC_CTLR_EOIMODE);
+	CHECK_EQUAL(guest_mrs(CORE(1), SYS_ICC_RPR), PRIORITY_IDLE);
+	CHECK_EQUAL(guest_mrs(CORE(1), SYS_ICC_IGRPEN0), 0);
+}
+
+TEST(a_cell_starts_a_cpu_only_in_memory_that_it_may_execute)
+{
+	enable(BIT(0));
+	run_on(1, BIT(1) | BIT(2));
+	cpu_off(CORE(2));
+	CHECK_EQUAL(guest_hvc(CORE(1), PSCI_32(PSCI_VERSION), 0, 0, 0), PSCI_VERSION_1_1);
+	CHECK_EQUAL(guest_hvc(CORE(1), PSCI_64(PSCI_CPU_ON), 1, GUEST_UART, 0),
+		    PSCI_INVALID_ADDRESS);
+	CHECK_EQUAL(guest_hvc(CORE(1), PSCI_64(PSCI_CPU_ON), 1, -4UL, 0), PSCI_INVALID_ADDRESS);
+	CHECK(CORE(2)->state != CORE_AT_EL1);
 }

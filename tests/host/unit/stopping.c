@@ -139,10 +139,8 @@ static void act_late(struct core *core, unsigned int act)
 		guest_hvc(core, PSCI_32(PSCI_SYSTEM_RESET), 0, 0, 0);
 	if (act == 6)
 		guest_msr(core, SYS_DC_CISW, 0);
-	if (act == 7) {
-		memcpy(core->x, (u64[]){ 8, 'x' }, 2 * sizeof(u64));
-		guest_trap(core, EC_HVC64, 0x4a48);
-	}
+	if (act == 7)
+		jailhouse_putc(core, 'x');
 	if (act == 8)
 		guest_abort(core, GUEST_RAM, ESR_CM | ESR_WNR | FSC_TRANSLATION);
 	if (act == 9)

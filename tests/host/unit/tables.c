@@ -4,7 +4,7 @@
 #include <unit/test.h>
 
 #define BLOCK (2 * MIB)
-#define S2_RIGHTS (BITS(7, 6) | BIT(54))
+#define S2_RIGHTS (S2_READ | S2_WRITE | S2_XN)
 #define S2_MEMORY_TYPE BITS(5, 2)
 #define SHARED_RAM (READ_WRITE | BULKHEAD_REGION_SHARED)
 
@@ -66,7 +66,7 @@ TEST_BOTH_GICS(a_cell_reaches_its_regions_with_their_rights_and_nothing_else)
 {
 	const u32 flags[] = { BULKHEAD_REGION_READ, READ_WRITE,
 			      BULKHEAD_REGION_READ | BULKHEAD_REGION_EXECUTE };
-	const u64 rights[] = { BIT(6) | BIT(54), S2_RIGHTS, BIT(6) };
+	const u64 rights[] = { S2_READ | S2_XN, S2_RIGHTS, S2_READ };
 	struct descriptor cell = cell_descriptor(1, BIT(1));
 	struct translation found;
 	u64 mapped = 0;

@@ -244,3 +244,32 @@ TEST(a_cpu_that_turns_off_passes_on_every_lpi_that_el2_had_taken)
 		CHECK_EQUAL(seen, BIT(11) - 1);
 	}
 }
+
+TEST_BOTH_GICS(an_sgi_from_firmware_reaches_the_root)
+{
+	enable(BIT(0));
+	irq_set_up(CORE(0), 15, 0x80);
+	raise_irq(CORE(0), 15);
+	CHECK_EQUAL(irq_take(CORE(0)), 15);
+	CHECK_EQUAL(irq_take(CORE(0)), INTID_SPURIOUS);
+}
+
+TEST_GICV2(el2_ticks_only_on_the_roots_cores_and_only_under_qemu)
+{
+	for_each_fresh(qemu, 2) {
+		unsigned int exits[2];
+
+		machine.board.like_qemu = qemu;
+		enable(BIT(0));
+		run_on(1, BIT(1));
+		exits[0] = CORE(0)->exits;
+		exits[1] = CORE(1)->exits;
+		machine_pass_ms(1000);
+		CHECK(CORE(0)->exits == exits[0] + qemu && CORE(1)->exits == exits[1]);
+		CHECK_EQUAL(irq_take(CORE(0)), INTID_SPURIOUS);
+		order(BULKHEAD_HC_CELL_DESTROY, 1);
+		CHECK_ACCEPTED(disable());
+		machine_pass_ms(1000);
+		CHECK(!gic_signals(CORE(0)));
+	}
+}
