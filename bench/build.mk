@@ -4,7 +4,7 @@
 YARDSTICK ?= ../shared/yardstick
 
 BENCH_OUT := $(BUILD)/bench
-BENCH_TOOLS := $(BENCH_OUT)/stopwatch $(BENCH_OUT)/hypercalls.so
+BENCH_TOOLS := $(BENCH_OUT)/stopwatch $(BENCH_OUT)/el2.so
 BENCH_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror
 BENCH_RUN := PYTHONPATH=ci:bench CROSS_COMPILE=$(CROSS_COMPILE) $(VENV)/bin/python -m bulkhead_bench
 
@@ -21,11 +21,11 @@ bench-docs: venv
 bench-tools: $(BENCH_TOOLS)
 TEST_TARGETS += bench-tools
 
-$(BENCH_OUT)/stopwatch: bench/programs/stopwatch.c
+$(BENCH_OUT)/stopwatch: bench/programs/stopwatch.c bench/plugin/mark.h
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)gcc $(BENCH_CFLAGS) -static -s $< -o $@
 
-$(BENCH_OUT)/hypercalls.so: bench/plugin/hypercalls.c bench/plugin/qemu.h include/bulkhead/hypercall.h
+$(BENCH_OUT)/el2.so: $(wildcard bench/plugin/*.c bench/plugin/*.h) include/bulkhead/hypercall.h
 	@mkdir -p $(@D)
 	$(HOSTCC) $(BENCH_CFLAGS) -Wno-unused-parameter -Iinclude -shared -fPIC $< -o $@
 

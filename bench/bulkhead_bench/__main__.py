@@ -13,7 +13,7 @@ from pathlib import Path
 from bulkhead_ci import software
 from bulkhead_ci.workspace import CROSS_COMPILE, SOURCE, SetupError, announce, capture
 
-from . import cells, lifecycle, overhead, plots, size, yardstick
+from . import cells, lifecycle, links, overhead, plots, size, yardstick
 from .machines import OUTPUT
 from .report import Report, missed_budgets, rewrite_page, table
 from .results import GICS, MeasurementError, Result
@@ -27,6 +27,7 @@ BY_GIC: dict[str, Callable[[int], list[Result]]] = {
     "hypercalls": lifecycle.measure_hypercalls,
     "lifecycle": lifecycle.measure_times,
     "cells": cells.measure,
+    "links": links.measure,
 }
 NEED_YARDSTICK = ("yardstick", "mitigated", "xen")
 PARTS = (*BY_GIC, *NEED_YARDSTICK, "size")
@@ -94,7 +95,7 @@ def _run(arguments: argparse.Namespace) -> int:
         raise SetupError(absence)
 
     jobs = _plan([part for part in parts if part not in left_out], arguments.gic or GICS, folder)
-    if yardstick.is_at(folder) and {"yardstick", "size"} & set(parts):
+    if yardstick.is_at(folder) and {"yardstick", "links", "size"} & set(parts):
         jobs["quoted peers"] = lambda: [
             result
             for result in yardstick.quote_peers((folder / "README.md").read_text())

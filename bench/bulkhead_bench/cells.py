@@ -1,13 +1,10 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """The benchmark inmates, on bare metal and in a cell of each delivery mode."""
 
-import json
-import re
-
 from bulkhead_ci.workspace import BUILD
 
 from .machines import run_bare, run_in_root
-from .results import BARE, MODES, Result, parse_guest
+from .results import BARE, MODES, Result, exits, parse_guest
 
 FIRST_SPARE_SPI = 224
 ARGUMENTS = f"spi={FIRST_SPARE_SPI}"
@@ -37,27 +34,22 @@ def run_in_cell(
     return run_in_root(f"{name}-{mode}", system, {"enable": ENABLE, **steps}, gic, options)
 
 
-def _exits(output: str) -> int:
-    (stats,) = re.findall(r'^\{"hypervisor".*', output, re.MULTILINE)
-    return int(json.loads(stats)["cells"][0]["total"])
-
-
-def measure(gic: int, arguments: str = ARGUMENTS) -> list[Result]:
+def measure(gic: int) -> list[Result]:
     programs = ("interrupts", "traps")
-    guests = {name: f"bench-{name}.elf '{arguments}'" for name in programs} | {
+    guests = {name: f"bench-{name}.elf '{ARGUMENTS}'" for name in programs} | {
         "nothing": "bench-busy.elf",
         "computing": f"bench-busy.elf rounds={ROUNDS}",
         "timer": f"bench-busy.elf ticks={TICKS}",
     }
     results = []
     for name in programs:
-        output = run_bare(BUILD / f"inmates/bench-{name}.bin", gic, arguments)
+        output = run_bare(BUILD / f"inmates/bench-{name}.bin", gic, ARGUMENTS)
         results += parse_guest(output, name, BARE, gic)
     for mode in MODES:
         said = run_in_cell("cells", mode, gic, guests)
         for name in programs:
             results += parse_guest(said[name], name, mode, gic)
         for work in ("computing", "timer"):
-            extra = _exits(said[work]) - _exits(said["nothing"])
+            extra = exits(said[work]) - exits(said["nothing"])
             results.append(Result(f"exits.{work}", mode, gic, extra))
     return results

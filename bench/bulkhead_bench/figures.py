@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .cells import TICKS
-from .lifecycle import IMAGE_SIZES, KIB, MIB, UNBOUNDED_HYPERCALLS, hypercall_names
+from .lifecycle import IMAGE_SIZES, KIB, MIB, UNBOUNDED_HYPERCALLS
+from .links import BUFFER_SIZES, WAYS
+from .plugin import hypercall_names
 from .results import DIRECT, MODES, VIRTUAL, Result, Value, find
 
 
@@ -46,6 +48,14 @@ def size_in_words(size: int) -> str:
 
 def _register(name: str, meaning: str) -> Figure:
     return Figure(f"traps.{name}", meaning, _both(Times(2, "traps.read_enable")))
+
+
+def _workload(name: str, budgets: dict[str, Budget]) -> list[Figure]:
+    return [
+        Figure(f"root.{name}", "Instructions in all"),
+        Figure(f"root.{name}_overhead", "The difference", budgets, "%"),
+        Figure(f"root.{name}_el2", "EL2's own, over the rest", budgets, "%"),
+    ]
 
 
 YARDSTICK_LINES = ("psci_call", "gicd_read", "timer_irq", "ipi")
@@ -120,13 +130,28 @@ _REGISTERS = [
     _register("write_mask_remote", "ICENABLER, likewise"),
     _register("write_unmask_remote", "ISENABLER, likewise"),
 ]
+_LINKS = [
+    Figure("links.doorbell", "Doorbell write to vector", {VIRTUAL: 180, DIRECT: 120}),
+    Figure("links.exits", "Exits for 16 MiB, polled", _both(0), "exits"),
+]
+_TRANSFERS = [
+    *(Figure(f"transfers.copies_{n}", f"Bare copies, {size_in_words(n)}") for n in BUFFER_SIZES),
+    *(
+        Figure(
+            f"transfers.{way}_{size}",
+            f"{words}, {size_in_words(size)}",
+            _both(10) if size >= 64 * KIB else {},
+            "%",
+        )
+        for way, words in WAYS.items()
+        for size in BUFFER_SIZES
+    ),
+]
 _OVERHEAD = [
-    Figure("work.compute", "Instructions in all"),
-    Figure("overhead.compute", "Overhead", {VIRTUAL: 0.1}, "%"),
-    Figure("work.memory", "Instructions in all"),
-    Figure("overhead.memory", "Overhead", unit="%"),
-    Figure("work.scheduler", "Instructions in all"),
-    Figure("overhead.scheduler", "Overhead", {VIRTUAL: 2}, "%"),
+    *_workload("compute", {VIRTUAL: 0.1}),
+    *_workload("memory", {}),
+    *_workload("scheduler", {VIRTUAL: 2}),
+    *_workload("wakeups", {VIRTUAL: 2}),
 ]
 _LIFECYCLE = [
     Figure("lifecycle.enable", "bulkhead enable", unit="ticks"),
@@ -155,6 +180,8 @@ SECTIONS = [
     Section("bursts", "SPIs pended at once by another CPU, until their EOI", _BURSTS),
     Section("calls", "Calls and exits", _CALLS),
     Section("registers", "Distributor registers", _REGISTERS),
+    Section("links", "Links", _LINKS),
+    Section("transfers", "16 MiB through a link: the copies, and what is added", _TRANSFERS),
     Section("overhead", "Linux as the root cell", _OVERHEAD),
     Section("lifecycle", "Managing cells, in ticks with waits included", _LIFECYCLE),
     Section("hypercalls", "Each hypercall's longest run, for a 1 GiB cell", _HYPERCALLS),

@@ -2,14 +2,12 @@
 """Managing cells: how long it takes, the longest hypercall, and the hypervisor's memory."""
 
 import re
-import tempfile
-from pathlib import Path
 
-from bulkhead_ci.workspace import BUILD, SOURCE
+from bulkhead_ci.workspace import BUILD
 
-from .machines import OUTPUT, STOPWATCH, run_in_root
-from .results import DIRECT, MODES, VIRTUAL, MeasurementError, Result, laps, summarise
-from .size import text_section
+from .machines import STOPWATCH, run_in_root
+from .plugin import run_counted
+from .results import DIRECT, MODES, VIRTUAL, Result, laps, summarise
 
 KIB, MIB = 1 << 10, 1 << 20
 ROUNDS = 3
@@ -50,8 +48,6 @@ WHOLE_LIFE = """
 bulkhead enable system.cell
 bulkhead cell run large.cell image
 bulkhead cell wait large
-bulkhead cell start large
-bulkhead cell wait large
 bulkhead cell load large timer.elf -c 'period=20 ticks=1 reports=0'
 bulkhead cell start large
 until [ "$(bulkhead cell console large | wc -c)" -ge 65536 ]; do :; done
@@ -60,8 +56,6 @@ bulkhead cell list
 bulkhead cell stats
 bulkhead cell restart large
 bulkhead cell shutdown large
-bulkhead cell load large image
-bulkhead cell start large
 bulkhead cell destroy large
 bulkhead disable
 """
@@ -114,35 +108,12 @@ def measure_times(gic: int) -> list[Result]:
     ]
 
 
-def hypercall_names() -> dict[int, str]:
-    header = (SOURCE / "include/bulkhead/hypercall.h").read_text()
-    return {int(n): name.lower() for name, n in re.findall(r"BULKHEAD_HC_(\w+) = (\d+)", header)}
-
-
-def longest_hypercalls(
-    name: str, system: str, script: str, gic: int, *options: str
-) -> dict[str, int]:
-    """Runs a script under the plugin, and returns the longest run of each hypercall it made."""
-    text = text_section()
-    with tempfile.NamedTemporaryFile("r", prefix="bulkhead-bench-") as tallies:
-        plugin = f"{OUTPUT}/hypercalls.so,text={text.start:#x},size={len(text)}"
-        qemu = f"--qemu=-plugin '{plugin},output={tallies.name}'"
-        run_in_root(name, system, {"script": script}, gic, [qemu, *options])
-        found = re.findall(
-            r"hypercall (\d+) calls \d+ longest (\d+)", Path(tallies.name).read_text()
-        )
-    if not found:
-        raise MeasurementError("the plugin saw no hypercall")
-    names = hypercall_names()
-    return {names[int(number)]: int(longest) for number, longest in found}
-
-
 def measure_hypercalls(gic: int) -> list[Result]:
     script = _make_image(max(IMAGE_SIZES)) + WHOLE_LIFE
     results = []
     for mode in MODES:
         system, options = LARGE_CELL.format(mode=mode), ("--qemu=-m 3G", f"--add={IMAGE}")
-        longest = longest_hypercalls(f"hypercalls-{mode}", system, script, gic, *options)
+        longest = run_counted(f"hypercalls-{mode}", system, script, gic, options).longest
         results += [
             Result(f"hypercalls.{name}", mode, gic, instructions)
             for name, instructions in longest.items()

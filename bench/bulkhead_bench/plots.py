@@ -13,8 +13,9 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from .figures import SECTIONS, Section, limit, size_in_words
 from .lifecycle import IMAGE_SIZES
+from .links import BUFFER_SIZES, WAYS
 from .report import SYSTEM_TITLES
-from .results import BARE, DIRECT, GICS, VIRTUAL, XEN, Result, find
+from .results import BARE, DIRECT, GICS, MODES, VIRTUAL, XEN, Result, find
 
 BAR_CHARTS = ("yardstick", "mitigated", "interrupts", "bursts", "registers", "hypercalls")
 COLOURS = {
@@ -71,6 +72,27 @@ def _starting(results: Sequence[Result], axes: Axes, gic: int) -> None:
     axes.set_ylabel("Millions of ticks, waits included")
 
 
+def _transfers(results: Sequence[Result], axes: Axes, gic: int) -> None:
+    for mode in MODES:
+        for (way, words), line in zip(WAYS.items(), ("o:", "o-"), strict=True):
+            found = [find(results, f"transfers.{way}_{size}", mode, gic) for size in BUFFER_SIZES]
+            percents = [float(result.value) for result in found if result]
+            axes.plot(BUFFER_SIZES, percents, line, color=COLOURS[mode], label=f"{words}, {mode}")
+    budgets = {size: limit(r, results) for size, r in zip(BUFFER_SIZES, found, strict=True) if r}
+    bounded = {size: float(budget) for size, budget in budgets.items() if budget}
+    axes.plot(list(bounded), list(bounded.values()), "k", label="Budget")
+    axes.set_xscale("log", base=2)
+    axes.set_xticks(BUFFER_SIZES, list(map(size_in_words, BUFFER_SIZES)))
+    axes.set_xlabel("Buffer size")
+    axes.set_ylabel("Instructions over the bare copies, %")
+
+
+LINE_CHARTS = {
+    "lifecycle": ("From the command to the guest's first instruction", _starting),
+    "transfers": ("Moving 16 MiB through a link", _transfers),
+}
+
+
 def _save(
     path: Path, title: str, inches: float, gics: Sequence[int], draw: Callable[[Axes, int], None]
 ) -> Path:
@@ -100,7 +122,7 @@ def draw_all(results: Sequence[Result], folder: Path) -> list[Path]:
         if gics and section.name in BAR_CHARTS:
             inches = 2 + BAR_INCHES * len({(r.figure, r.system) for r in shown})
             paths.append(_save(path, section.title, inches, gics, partial(_bars, section, results)))
-        elif gics and section.name == "lifecycle":
-            title = "From the command to the guest's first instruction"
-            paths.append(_save(path, title, 4.5, gics, partial(_starting, results)))
+        elif gics and section.name in LINE_CHARTS:
+            title, draw = LINE_CHARTS[section.name]
+            paths.append(_save(path, title, 4.5, gics, partial(draw, results)))
     return paths

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """What was measured, and how guests' reports become that."""
 
+import json
 import re
 import statistics
 from collections.abc import Iterable, Sequence
@@ -54,6 +55,14 @@ def parse_guest(output: str, group: str, system: str, gic: int) -> list[Result]:
         verdict = "right" if order[1].strip() == "6 5 4 3 2 1 0" else "wrong"
         results.append(Result(f"{group}.priority_order", system, gic, verdict))
     return results
+
+
+def exits(output: str) -> int:
+    """Adds up the exits in every line of `bulkhead cell stats --json`."""
+    lines = re.findall(r'^\{"hypervisor".*', output, re.MULTILINE)
+    if not lines:
+        raise MeasurementError(f"no exits were shown:\n{output}")
+    return sum(cell["total"] for line in lines for cell in json.loads(line)["cells"])
 
 
 @dataclass(frozen=True)

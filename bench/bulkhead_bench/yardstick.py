@@ -26,6 +26,7 @@ QUOTED_COLUMNS = {
     "gicd_read": "yardstick.gicd_read",
     "timer_irq": "yardstick.timer_irq",
     "ipi": "yardstick.ipi",
+    "doorbell": "links.doorbell",
     "priority order": "yardstick.priority_order",
     "EL2 lines": "size.lines",
     ".text bytes": "size.text",

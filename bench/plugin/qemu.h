@@ -42,11 +42,14 @@ void qemu_plugin_register_vcpu_init_cb(uint64_t plugin, void (*)(uint64_t, unsig
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, void (*)(uint64_t, struct block *));
 void qemu_plugin_register_atexit_cb(uint64_t plugin, void (*)(uint64_t, void *), void *context);
 
-/* The callback comes before the instruction executes. */
+/* The callback comes before the block or the instruction executes. */
+void qemu_plugin_register_vcpu_tb_exec_cb(struct block *block, void (*)(unsigned int cpu, void *),
+					  enum register_use use, void *context);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct instruction *instruction,
 					    void (*)(unsigned int cpu, void *),
 					    enum register_use use, void *context);
 
+uint64_t qemu_plugin_tb_vaddr(const struct block *block);
 size_t qemu_plugin_tb_n_insns(const struct block *block);
 struct instruction *qemu_plugin_tb_get_insn(const struct block *block, size_t index);
 uint64_t qemu_plugin_insn_vaddr(const struct instruction *instruction);

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "../plugin/mark.h"
 
 #define INST_RETIRED 0x08
 #define ANY_PROCESS (-1)
@@ -22,6 +23,11 @@ static uint64_t now(void)
 
 	__asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks) : : "memory");
 	return ticks;
+}
+
+static void mark(void)
+{
+	__asm__ volatile(".inst %c0" : : "i"(OPCODE_MARK) : "memory");
 }
 
 static uint64_t count(int event)
@@ -51,6 +57,7 @@ int main(int argc, char **argv)
 		err(1, "cannot count instructions");
 
 	instructions = count(event);
+	mark();
 	start = now();
 	child = fork();
 	if (!child) {
@@ -60,6 +67,7 @@ int main(int argc, char **argv)
 	if (child < 0 || waitpid(child, &status, 0) < 0)
 		err(1, "%s", argv[2]);
 	ticks = now() - start;
+	mark();
 	instructions = count(event) - instructions;
 	if (status)
 		errx(1, "%s failed", argv[2]);

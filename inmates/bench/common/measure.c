@@ -9,7 +9,7 @@
 uint64_t clock_cost;
 
 static uint64_t *samples;
-static size_t count;
+static size_t capacity, count;
 static char only[64];
 static bool any_chosen;
 
@@ -20,10 +20,10 @@ void measure_begin(void)
 
 	if (wanted < 1 || wanted > MOST_SAMPLES)
 		panic("samples=%ld: give 1 to %d", wanted, MOST_SAMPLES);
-	count = wanted;
-	samples = calloc(count, sizeof(*samples));
+	capacity = wanted;
+	samples = calloc(capacity, sizeof(*samples));
 	if (!samples)
-		panic("samples=%zu: they need 8 bytes each; give fewer, or more memory", count);
+		panic("samples=%zu: they need 8 bytes each; give fewer, or more memory", capacity);
 	cmdline_string("only", only, sizeof(only), "");
 
 	/* The commands that started this cell, and that wait for it, are still at work. */
@@ -36,7 +36,7 @@ void measure_begin(void)
 			least = ticks;
 	}
 	clock_cost = least;
-	printf("%zu samples each, in ticks of %lu Hz, on GICv%u\n", count, timer_frequency(),
+	printf("%zu samples each, in ticks of %lu Hz, on GICv%u\n", capacity, timer_frequency(),
 	       gic.version);
 }
 
@@ -73,15 +73,21 @@ static uint64_t percentile(unsigned int percent)
 	return samples[(count * percent + 99) / 100 - 1];
 }
 
-void measure(const char *name, uint64_t (*sample)(void))
+void measure_at_most(size_t most, const char *name, uint64_t (*sample)(void))
 {
 	if (!chosen(name))
 		return;
+	count = most < capacity ? most : capacity;
 	for (size_t i = 0; i < count; i++)
 		samples[i] = sample();
 	sort_samples();
 	printf("bench %s min %lu median %lu p99 %lu max %lu\n", name, samples[0], percentile(50),
 	       percentile(99), percentile(100));
+}
+
+void measure(const char *name, uint64_t (*sample)(void))
+{
+	measure_at_most(capacity, name, sample);
 }
 
 void measure_skip(const char *name, const char *reason)
@@ -92,7 +98,7 @@ void measure_skip(const char *name, const char *reason)
 
 int measure_end(void)
 {
-	if (!any_chosen)
+	if (only[0] && !any_chosen)
 		panic("only=%s: no figure's name starts with that; leave it out to see them", only);
 	puts("bench done");
 	return 0;

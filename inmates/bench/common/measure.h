@@ -15,6 +15,9 @@ void measure_begin(void);
 /* Prints "bench NAME min N median N p99 N max N", unless only= leaves it out. */
 void measure(const char *name, uint64_t (*sample)(void));
 
+/* The same with no more than `most` samples, for long ones. */
+void measure_at_most(size_t most, const char *name, uint64_t (*sample)(void));
+
 /* Says why a figure cannot be taken here. */
 void measure_skip(const char *name, const char *reason);
 

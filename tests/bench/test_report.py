@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""Reading guests' output, judging it against budgets, and reporting it."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from bulkhead_bench import plots, size
+from bulkhead_bench.figures import SECTIONS, misses
+from bulkhead_bench.report import Report, missed_budgets, rewrite_page, table
+from bulkhead_bench.results import MeasurementError, Result, laps, parse_guest
+from bulkhead_bench.yardstick import quote_peers
+from harness import SOURCE, make
+
+PEERS = """
+| | psci_call | gicd_read | timer_irq | ipi | doorbell | priority order | EL2 lines | .text bytes |
+|---|---|---|---|---|---|---|---|---|
+| Bare metal | 1 / 2 | 1 / 2 | 1 / 2 | 1 / 2 | | right | | |
+| Bao 1234 | 11 / 12 | 21 / 22 | 31 / 32 | 41 | 51 / 52 | wrong | 1,000 | 2,000 |
+"""
+PAGE = "Before\n<!-- yardstick -->\n<!-- end -->\nBetween\n<!-- size -->\n<!-- end -->\nAfter\n"
+
+
+def timer(virtual=30, direct=1, gic=3):
+    return [
+        Result("yardstick.timer_irq", "virtual", gic, virtual),
+        Result("yardstick.timer_irq", "direct", gic, direct),
+    ]
+
+
+def test_inmates_statistics_are_read():
+    said = "bench ipi min 1 median 2 p99 3 max 4\r\nbench x skipped: no\r\nbench done\r\n"
+    assert parse_guest(said, "a", "bare", 2) == [Result("a.ipi", "bare", 2, 2, 1, 3, 4)]
+
+
+@pytest.mark.parametrize(
+    ("order", "verdict"), [("6 5 4 3 2 1 0", "right"), ("3 2 1 0 6 5 4", "wrong"), ("6 5", "wrong")]
+)
+def test_yardstick_is_read_through_xens_console(order, verdict):
+    lines = ["ipi min 7 median 8 max 9", f"priority_order {order}", "done"]
+    said = "".join(f"(XEN) DOM1: yardstick {line}\n" for line in lines)
+    assert parse_guest(said, "y", "xen", 3) == [
+        Result("y.ipi", "xen", 3, 8, 7, None, 9),
+        Result("y.priority_order", "xen", 3, verdict),
+    ]
+
+
+def test_guest_that_did_not_finish_gives_no_figures():
+    with pytest.raises(MeasurementError, match="did not finish on direct, GICv2"):
+        parse_guest("yardstick ipi min 1 median 1 max 1\nyardstick fault\n", "y", "direct", 2)
+
+
+def test_stopwatch_labels_are_not_confused():
+    said = "stopwatch run start 1 ticks 2 instructions 3\n"
+    assert laps(said, "run")[0].instructions == 3
+    with pytest.raises(MeasurementError):
+        laps(said, "ru")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_peers_are_quoted_and_marked(ending):
+    results = quote_peers(PEERS.replace("\n", ending))
+    values = {(r.figure, r.gic): r.value for r in results}
+    assert {(r.system, r.quoted) for r in results} == {("bao", True)}
+    assert (values["yardstick.timer_irq", 3], values["yardstick.timer_irq", 2]) == (31, 32)
+    assert values["size.lines", None] == 1000
+    assert ("yardstick.ipi", 2) not in values
+    assert "Bao (quoted)" in table(results)
+
+
+def test_readme_without_peers_is_an_error():
+    with pytest.raises(MeasurementError, match="no table of peers"):
+        quote_peers("| a | b |\n")
+
+
+def test_each_mode_is_held_to_its_own_budget():
+    assert missed_budgets(timer(30, 1)) == []
+    assert missed_budgets(timer(30, 2)) == ["yardstick.timer_irq, direct, GICv3: 2 against 1"]
+    assert "NO: virtual" in table(timer(31, 1))
+
+
+def test_relative_budget_is_of_the_same_system_and_gic():
+    lone = [Result("interrupts.burst_lone", "virtual", gic, n) for gic, n in ((3, 50), (2, 100))]
+    assert misses(Result("interrupts.burst_urgent", "virtual", 3, 101), lone)
+    assert not misses(Result("interrupts.burst_urgent", "virtual", 2, 200), lone)
+
+
+def test_wrong_priority_order_is_a_miss():
+    assert missed_budgets([Result("yardstick.priority_order", "virtual", 3, "wrong")])
+
+
+def test_json_holds_budgets_and_reads_back():
+    report = Report({"Emulator": "QEMU"}, timer(31))
+    entry = json.loads(report.to_json())["results"][0]
+    assert (entry["value"], entry["budget"], entry["missed"]) == (31, 30, True)
+    assert Report.from_json(report.to_json()) == report
+
+
+def test_page_gets_new_tables_and_keeps_its_prose():
+    first, kept = rewrite_page(PAGE, Report({}, timer(28) + timer(29, gic=2)))
+    assert "| timer_irq | 28 / 29 | 1 / 1 |" in first
+    assert kept == ["size"]
+    second, _ = rewrite_page(first, Report({}, timer(17) + timer(29, gic=2)))
+    assert second == first.replace("28 /", "17 /")
+    assert re.sub(r"^\|.*\n", "", second, flags=re.MULTILINE) == PAGE
+
+
+def test_partial_run_takes_no_figure_off_the_page():
+    full, _ = rewrite_page(PAGE, Report({}, timer() + timer(gic=2)))
+    assert rewrite_page(full, Report({}, timer(5))) == (full, ["yardstick", "size"])
+
+
+def test_manual_has_a_place_for_every_section():
+    page = (SOURCE / "docs/performance.md").read_text()
+    assert [s.name for s in SECTIONS if f"<!-- {s.name} -->\n" not in page] == []
+
+
+def test_plots_are_of_this_run_alone(tmp_path):
+    (tmp_path / "bursts.png").write_bytes(b"")
+    (picture,) = plots.draw_all(timer() + quote_peers(PEERS), tmp_path)
+    assert list(tmp_path.iterdir()) == [picture]
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_lines_are_counted_over_el2s_sources_and_headers():
+    make("hypervisor")
+    files = {str(path.relative_to(SOURCE)) for path in size.compiled_files()}
+    assert {"hypervisor/arch/vectors.S", "include/bulkhead/descriptor.h"} <= files
+    assert "include/bulkhead/ioctl.h" not in files
+
+
+@pytest.mark.parametrize(
+    ("part", "complaint"),
+    [("xen", "There is no yardstick in nowhere; set YARDSTICK"), ("zen", "no part 'zen'")],
+)
+def test_part_that_cannot_run_is_refused(part, complaint):
+    process = subprocess.run(
+        [sys.executable, "-m", "bulkhead_bench", "run", "--yardstick=nowhere", part],
+        cwd=SOURCE,
+        env=os.environ | {"PYTHONPATH": "ci:bench"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert process.returncode
+    assert complaint in process.stderr
