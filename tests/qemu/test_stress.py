@@ -22,6 +22,7 @@ for cycle in $(seq "$1"); do
     bulkhead enable system.cell >/dev/null
     cat /sys/kernel/bulkhead/memory_free
     bulkhead disable >/dev/null
+    echo "handover $cycle at $(cut -d' ' -f1 /proc/uptime) s" >/dev/console
 done
 """
 
@@ -48,6 +49,7 @@ for cycle in $(seq "$1"); do
     esac >/dev/null
     bulkhead cell destroy $cell >/dev/null
     cat /sys/kernel/bulkhead/memory_free
+    echo "lifecycle $cycle at $(cut -d' ' -f1 /proc/uptime) s" >/dev/console
 done
 """
 

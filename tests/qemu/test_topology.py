@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """A board unlike the usual one: cores numbered in Aff1, and a GIC described another way."""
 
-import struct
-
 import libfdt
 import pytest
 
@@ -11,20 +9,25 @@ from bulkhead_ci.workspace import capture
 from harness import boot
 from qemu.root_cell import FIXED_MEMORY, PRELUDE, programs
 
-CPU_COUNT = 18  # the last two are in a second cluster
-REDISTRIBUTORS, REDISTRIBUTOR_SIZE = 0x80A0000, 0x20000
-FIRST_REGION_CPUS = 15
+# Each: how many CPUs QEMU has, and which of them the device tree lists; the rest stay off.
+# QEMU starts a cluster after every 16th CPU, and a second redistributor region after the 123rd.
+BOARDS = {
+    "clusters": (18, tuple(range(18))),
+    "regions": (125, (0, 17, 35, 123, 124)),
+}
 
-SYSTEM = f"""{FIXED_MEMORY}
-[cells.virtual]
-cpus = [14, 17]
-memory = "4MiB"
 
-[cells.direct]
-cpus = [1, 16]
-memory = "4MiB"
-interrupts = "direct"
-"""
+def system(last):
+    return f"""{FIXED_MEMORY}
+        [cells.virtual]
+        cpus = [1, {last}]
+        memory = "4MiB"
+
+        [cells.direct]
+        cpus = [2, {last - 1}]
+        memory = "4MiB"
+        interrupts = "direct"
+    """
 
 
 def widen(tree, node, name, cells):
@@ -45,30 +48,34 @@ def use_four_interrupt_cells(tree):
         node, depth = tree.next_node(node, depth)
 
 
-def split_redistributors(tree):
-    """Lists the later CPUs' redistributors first, in a region of their own."""
-    gic = tree.path_offset("/intc")
-    first_size = FIRST_REGION_CPUS * REDISTRIBUTOR_SIZE
-    second = (REDISTRIBUTORS + first_size, (CPU_COUNT - FIRST_REGION_CPUS) * REDISTRIBUTOR_SIZE)
-    distributor = bytes(tree.getprop(gic, "reg")[:16])
-    tree.setprop(gic, "reg", distributor + struct.pack(">4Q", *second, REDISTRIBUTORS, first_size))
-    tree.setprop_u32(gic, "#redistributor-regions", 2)
+def drop_cpus(tree, cpus):
+    tree.del_node(tree.path_offset("/cpus/cpu-map"))
+    for cpu in cpus:
+        tree.del_node(tree.path_offset(f"/cpus/cpu@{cpu}"))
+
+
+@pytest.fixture(scope="module", params=BOARDS)
+def board(request):
+    return BOARDS[request.param]
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    board = tmp_path_factory.mktemp("board") / "board.dtb"
-    capture(*Machine(smp=CPU_COUNT).command("-machine", f"dumpdtb={board}"))
-    tree = libfdt.Fdt(board.read_bytes())
+def run(board, tmp_path_factory):
+    count, listed = board
+    file = tmp_path_factory.mktemp("topology") / "board.dtb"
+    capture(*Machine(smp=count).command("-machine", f"dumpdtb={file}"))
+    tree = libfdt.Fdt(file.read_bytes())
     use_four_interrupt_cells(tree)
-    split_redistributors(tree)
-    board.write_bytes(tree.as_bytearray())
+    drop_cpus(tree, set(range(count)) - set(listed))
+    tree.pack()  # QEMU doubles the size, which must stay below the 2 MiB that Linux allows
+    file.write_bytes(tree.as_bytearray())
 
+    last = len(listed) - 1
     steps = {
-        "enable": """
+        "enable": f"""
             insmod bulkhead.ko
             bulkhead enable system.cell >&2
-            for cpu in 0 14 15 16 17; do taskset -c $cpu usleep 1000; confinement $cpu; done
+            for cpu in 0 1 {last - 1} {last}; do taskset -c $cpu usleep 1000; confinement $cpu; done
         """,
         **{
             cell: f"""
@@ -79,20 +86,14 @@ def run(tmp_path_factory):
             """
             for cell in ("virtual", "direct")
         },
-        "disable": "bulkhead disable >&2; taskset -c 17 usleep 1000; online_cpus",
+        "disable": f"bulkhead disable >&2; taskset -c {last} usleep 1000; online_cpus",
     }
-    return boot(
-        steps,
-        smp=CPU_COUNT,
-        system=SYSTEM,
-        prelude=PRELUDE,
-        add=programs("physical"),
-        qemu=f"-dtb {board}",
-    )
+    options = f"-accel tcg,thread=single -smp {count} -dtb {file}"
+    return boot(steps, system=system(last), prelude=PRELUDE, add=programs("physical"), qemu=options)
 
 
 def test_cpus_of_every_cluster_and_region_join(run):
-    assert run["enable"].output.split() == ["confined"] * 5
+    assert run["enable"].output.split() == ["confined"] * 4
 
 
 @pytest.mark.parametrize("cell", ["virtual", "direct"])
@@ -100,5 +101,5 @@ def test_cell_spans_clusters_and_regions(run, cell):
     assert "smp: 2 CPUs counted to 2000" in run[cell].output
 
 
-def test_every_cpu_is_given_back(run):
-    assert run["disable"].output == "0-17\n"
+def test_every_cpu_is_given_back(run, board):
+    assert run["disable"].output == f"0-{len(board[1]) - 1}\n"
