@@ -77,7 +77,7 @@ int main(void)
 	/* The link stays masked, so nothing that the peer does can interrupt the loop. */
 	channel->polled = true;
 
-	printf("control: running at %u Hz\n", 1000000 / PERIOD_US);
+	printf("control: running at %d Hz\n", 1000000 / PERIOD_US);
 	timer_start(&timer, timer_now(), timer_from_us(PERIOD_US), on_period, NULL);
 	for (;;) {
 		irq_wait_until(state.period != seen);

@@ -76,8 +76,13 @@ TEST(receive_interrupt_is_a_level_that_lasts_until_the_input_is_read)
 
 	ask_for("level");
 	mmio_write32(IMSC, INT_RX_RT);
-	for (unsigned int i = 0; i < 3; i++)
-		TAKE(irq);
+	for (unsigned int i = 0; i < 3; i++) {
+		iar = ACK(irq);
+		/* A direct cell's EOI takes no exit, so there the level is sampled at each access. */
+		if (cmdline_has("direct"))
+			EXPECT(mmio_read32(MIS) != 0, true);
+		gic_eoi(iar);
+	}
 	iar = ACK(irq);
 	EXPECT(mmio_read32(MIS) != 0, true);
 	expect_line("level");

@@ -23,7 +23,7 @@ FAULTS = {
 }
 
 UART = """
-    start guest uart
+    start guest uart {mode}
     (
         for line in polled level withdrawn wake; do
             await guest "send $line"; echo $line
@@ -59,7 +59,12 @@ PROCESSOR = {"features": "run features", **PREVIOUS_OWNERS}
 
 @pytest.fixture(scope="module")
 def run(gic, mode):
-    steps = {"emulation": "run emulation", "uart": UART, **PROCESSOR, "destroyed": AFTER_DESTROY}
+    steps = {
+        "emulation": "run emulation",
+        "uart": UART.format(mode=mode),
+        **PROCESSOR,
+        "destroyed": AFTER_DESTROY,
+    }
     steps |= {case: f"run fault only={case}" for case in FAULTS}
     steps["afterwards"] = "root_cpus_work; devmem $READ_ONLY 32"
     return guests.boot(steps, mode, gic=gic)
