@@ -3,8 +3,8 @@
 
 obj-m := bulkhead.o
 bulkhead-y := $(addprefix driver/, \
-	board.o cell.o console.o cpus.o entry.o guards.o hypercall.o image.o load.o loader.o \
-	mailbox.o main.o platform.o status.o sysfs.o system.o)
+	board.o bridge.o cell.o console.o cpus.o entry.o guards.o hypercall.o image.o load.o \
+	loader.o mailbox.o main.o platform.o status.o sysfs.o system.o)
 
 ccflags-y := -I$(src)/include
 asflags-y := -DBULKHEAD_IMAGE='"$(BULKHEAD_IMAGE)"'

@@ -6,6 +6,7 @@
 #include "driver.h"
 
 #include <linux/ioport.h>
+#include <linux/irqdomain.h>
 #include <linux/mm.h>
 #include <linux/of.h>
 #include <linux/of_address.h>
@@ -44,6 +45,17 @@ struct device_node *board_find_gic(unsigned int *version)
 		}
 	}
 	return node;
+}
+
+/* Linux's number for one of the GIC's interrupt IDs, or 0 if it has given it none. */
+unsigned int board_find_irq(u32 id)
+{
+	unsigned int version;
+	struct device_node *gic = board_find_gic(&version);
+	struct irq_domain *domain = irq_find_host(gic);
+
+	of_node_put(gic);
+	return domain ? irq_find_mapping(domain, id) : 0;
 }
 
 static int check_registers(struct device_node *gic, int index, u64 base, u64 size,

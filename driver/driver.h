@@ -91,7 +91,13 @@ void cpus_exit(void);
 
 /* board.c */
 struct device_node *board_find_gic(unsigned int *version);
+unsigned int board_find_irq(u32 id);
 int board_check(const struct bulkhead_header *system, struct bulkhead_refusal *refusal);
+
+/* bridge.c */
+int bridge_check(const struct bulkhead_header *system, struct bulkhead_refusal *refusal);
+int bridge_add(const struct bulkhead_header *system);
+void bridge_remove(void);
 
 /* platform.c */
 int platform_check(const struct device *misc_device, struct bulkhead_refusal *refusal);
@@ -99,8 +105,7 @@ int platform_check(const struct device *misc_device, struct bulkhead_refusal *re
 /* loader.c. The caller keeps CPUs from coming and going. */
 int loader_prepare(const struct bulkhead_header *system, struct bulkhead_refusal *refusal);
 void loader_join(void);
-void loader_leave(void);
-void loader_wipe(const struct bulkhead_header *system);
+void loader_leave(const struct bulkhead_header *system);
 
 /* mailbox.c */
 const char *mailbox_state_name(const struct cell *cell);

@@ -115,6 +115,6 @@ void query_cell_name(u32 id, char name[BULKHEAD_NAME_SIZE])
 	struct bulkhead_cell_info info;
 
 	memset(name, 0, BULKHEAD_NAME_SIZE);
-	if (id < BULKHEAD_OWNER_HYPERVISOR && !query_cell(id, &info))
+	if (id < BULKHEAD_MAX_CELLS && !query_cell(id, &info))
 		strscpy(name, info.name, BULKHEAD_NAME_SIZE);
 }

@@ -4,9 +4,8 @@
 
 #include <linux/interrupt.h>
 #include <linux/io.h>
-#include <linux/irqdomain.h>
-#include <linux/of.h>
 #include <linux/percpu.h>
+#include <linux/sched.h>
 #include <linux/smp.h>
 #include <linux/stop_machine.h>
 #include <asm/cpufeature.h>
@@ -20,6 +19,8 @@
 
 /* One page of descriptor, and tables for the largest memory at the worst alignment. */
 #define LOADER_PAGES (1 + 12 + BULKHEAD_MAX_HYPERVISOR_SIZE / SZ_2M)
+
+#define ERASE_STEP SZ_2M
 
 static u64 entry_address;
 static DEFINE_PER_CPU(struct registers, leave_results);
@@ -134,6 +135,45 @@ static int place_image(const struct bulkhead_header *system, struct bulkhead_ref
 	return 0;
 }
 
+static void erase(u64 base, u64 size)
+{
+	for (u64 done = 0; done < size; done += ERASE_STEP) {
+		size_t step = min_t(u64, size - done, ERASE_STEP);
+		void *mapping = memremap(base + done, step, MEMREMAP_WB);
+
+		if (!mapping) {
+			pr_warn("cannot map the memory at %#llx to erase it\n", base + done);
+			return;
+		}
+		memset(mapping, 0, step);
+		flush_to_coherency(mapping, step);
+		memunmap(mapping);
+		cond_resched();
+	}
+}
+
+/* EL2's stacks and records have held the registers and consoles of cells. */
+static void erase_hypervisor(const struct bulkhead_header *system)
+{
+	const struct bulkhead_hypervisor_record *memory =
+		bulkhead_record(system, BULKHEAD_RECORD_HYPERVISOR, NULL);
+
+	erase(memory->base, memory->size);
+}
+
+/* Only for a descriptor that EL2 has accepted. */
+static void erase_links(const struct bulkhead_header *system)
+{
+	const struct bulkhead_link_record *record;
+
+	for_each_record(record, system, BULKHEAD_RECORD_LINK) {
+		const struct bulkhead_link *link = &record->link;
+
+		erase(link->physical,
+		      BULKHEAD_PAGE_SIZE + link->common_size + link->peers * link->output_size);
+	}
+}
+
 /* The caller stays on this CPU. */
 static int enter(u64 step, struct bulkhead_refusal *refusal)
 {
@@ -172,7 +212,7 @@ int loader_prepare(const struct bulkhead_header *system, struct bulkhead_refusal
 			error = smp_call_on_cpu(cpu, check_here, refusal, false);
 	}
 	if (error)
-		loader_wipe(system);
+		erase_hypervisor(system);
 	return error;
 }
 
@@ -193,18 +233,14 @@ static int leave_here(void *unused)
 
 static void pend_lpi(u64 lpi)
 {
-	unsigned int version;
-	struct device_node *gic = board_find_gic(&version);
-	struct irq_domain *domain = irq_find_host(gic);
-	unsigned int irq = domain ? irq_find_mapping(domain, lpi) : 0;
+	unsigned int irq = board_find_irq(lpi);
 
 	/* Without a mapping, its device has let go of it meanwhile. */
 	if (irq && irq_set_irqchip_state(irq, IRQCHIP_STATE_PENDING, true))
 		pr_warn("LPI %llu was lost while the hypervisor left\n", lpi);
-	of_node_put(gic);
 }
 
-void loader_leave(void)
+void loader_leave(const struct bulkhead_header *system)
 {
 	unsigned int cpu;
 
@@ -218,20 +254,6 @@ void loader_leave(void)
 				pend_lpi(lpis[i]);
 		}
 	}
-}
-
-/* EL2's stacks and records have held the registers and consoles of cells. */
-void loader_wipe(const struct bulkhead_header *system)
-{
-	const struct bulkhead_hypervisor_record *memory =
-		bulkhead_record(system, BULKHEAD_RECORD_HYPERVISOR, NULL);
-	void *mapping = memremap(memory->base, memory->size, MEMREMAP_WB);
-
-	if (!mapping) {
-		pr_warn("cannot map the hypervisor's memory to erase it\n");
-		return;
-	}
-	memset(mapping, 0, memory->size);
-	flush_to_coherency(mapping, memory->size);
-	memunmap(mapping);
+	erase_hypervisor(system);
+	erase_links(system);
 }

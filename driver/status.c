@@ -35,6 +35,8 @@ static void describe_owner(char *text, size_t size, const struct cell *cell, u32
 		snprintf(text, size, "which belongs to the hypervisor");
 	else if (owner == BULKHEAD_OWNER_GIC)
 		snprintf(text, size, "which belongs to the interrupt controller");
+	else if (owner == BULKHEAD_OWNER_LINK)
+		snprintf(text, size, "which belongs to a link");
 	else if (name[0] && owner != cell->id)
 		snprintf(text, size, "which belongs to %s", name);
 	else

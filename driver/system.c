@@ -16,7 +16,9 @@ static int check(const struct cell *root, struct call *call)
 				       &request->refusal))
 		return REFUSED;
 	error = platform_check(call->device, &request->refusal);
-	return error ?: board_check(root->descriptor, &request->refusal);
+	if (!error)
+		error = board_check(root->descriptor, &request->refusal);
+	return error ?: bridge_check(root->descriptor, &request->refusal);
 }
 
 /* A CPU that came online halfway would run outside the hypervisor. */
@@ -57,6 +59,8 @@ int system_enable(struct call *call)
 	root->id = BULKHEAD_ROOT_ID;
 	root->state = BULKHEAD_CELL_RUNNING;
 	error = cell_publish(root) ?: sysfs_show_hypervisor();
+	if (!error)
+		error = bridge_add(root->descriptor);
 	if (error) {
 		system_disable(call);
 		return error;
@@ -78,15 +82,14 @@ static int check_no_cpu_lost(struct bulkhead_refusal *refusal)
 
 static void leave(struct cell *root)
 {
-	const struct bulkhead_header *system = root->descriptor;
+	bridge_remove();
 
 	/* Retiring the root ends all hypercalls, but its descriptor is needed after that. */
 	kobject_get(&root->kobj);
 	sysfs_hide_hypervisor();
 	cell_retire(root);
 	cells_stop_watching();
-	loader_leave();
-	loader_wipe(system);
+	loader_leave(root->descriptor);
 	kobject_put(&root->kobj);
 }
 

@@ -52,6 +52,7 @@ enum bulkhead_driver_refusal_code {
 	BULKHEAD_REFUSED_GRANULE = 0x117, /* the CPUs have no 4 KiB pages */
 	BULKHEAD_REFUSED_NO_DEVICE_TREE = 0x118,
 	BULKHEAD_REFUSED_NO_GIC = 0x119,
+	BULKHEAD_REFUSED_NO_PCI = 0x11a, /* the root has links, and Linux was built without PCI */
 
 	/* The system descriptor against the live machine. */
 	BULKHEAD_REFUSED_CPU_COUNT = 0x120, /* the descriptor's, the machine's */

@@ -105,6 +105,8 @@ static inline size_t bulkhead_record_size(uint32_t type)
 		return sizeof(struct bulkhead_region_record);
 	case BULKHEAD_RECORD_DONATION:
 		return sizeof(struct bulkhead_donation_record);
+	case BULKHEAD_RECORD_LINK:
+		return sizeof(struct bulkhead_link_record);
 	case BULKHEAD_RECORD_MAILBOX:
 		return sizeof(struct bulkhead_mailbox_record);
 	default:

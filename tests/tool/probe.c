@@ -2,7 +2,7 @@
 /*
  * The tool's parsers, for tests on the host.
  *
- *	probe layout CELL [-c CMDLINE] { FILE | =STRING } [@ADDRESS] ...
+ *	probe layout CELL [-c CMDLINE] { FILE | =STRING | !KERNEL | +INITRD } [@ADDRESS] ...
  *	probe explain CODE VALUE DETAIL
  *	probe number TEXT | duration TEXT
  */
@@ -36,14 +36,16 @@ static void print_layout(void)
 
 static bool add_source(size_t index, const char *word)
 {
+	static const char marks[] = "=!+"; /* in the order of the kinds */
+	const char *mark = strchr(marks, word[0]);
 	struct source *source = &sources[index];
 
-	source->is_string = word[0] == '=';
-	source->name = word + source->is_string;
+	source->kind = mark ? (enum source_kind)(SOURCE_STRING + (mark - marks)) : SOURCE_IMAGE;
+	source->name = word + (mark != NULL);
 	source->content = (struct bytes){ (const uint8_t *)source->name, strlen(source->name) + 1 };
-	if (source->is_string)
+	if (source->kind == SOURCE_STRING)
 		return true;
-	if (!file_open(&files[1 + index], word, MIB, &error))
+	if (!file_open(&files[1 + index], source->name, MIB, &error))
 		return false;
 	source->content = files[1 + index].content;
 	return true;

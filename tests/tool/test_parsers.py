@@ -40,6 +40,14 @@ def probe(*words, cwd=None):
     return result
 
 
+class Kernel(bytes):
+    mark = "!"
+
+
+class Initrd(bytes):
+    mark = "+"
+
+
 @dataclass
 class Layout:
     entry: int
@@ -61,7 +69,7 @@ def load(tmp_path):
         for index, source in enumerate(sources):
             if isinstance(source, bytes):
                 (tmp_path / f"file{index}").write_bytes(source)
-                source = f"file{index}"
+                source = getattr(source, "mark", "") + f"file{index}"
             words.append(f"@{source}" if isinstance(source, int) else source)
         result = probe("layout", "motor.cell", *words, cwd=tmp_path)
         if result.returncode:
@@ -132,6 +140,18 @@ def test_first_image_starts_and_strings_may_patch_it(load):
     ]
 
 
+@pytest.mark.parametrize(("base", "entry"), [(RAM, RAM + 2 * MIB), (RAM + MIB, RAM + 4 * MIB)])
+def test_linux_is_aligned_and_told_where_its_initrd_is(load, base, entry):
+    image = Kernel(gzip.compress(kernel(CODE, 0, MIB + 1)))
+    layout = load(cell(base=base), Initrd(PACKED), "-c", "quiet", image)
+    start = entry + MIB + 64 * KIB
+    assert (layout.entry, layout.at(start)) == (entry, PACKED)
+    source = dtc(layout.at(base), "dtb", "dts").decode()
+    assert f"linux,initrd-start = <0x00 {start:#x}>;" in source
+    assert f"linux,initrd-end = <0x00 {start + len(PACKED):#x}>;" in source
+    assert 'bootargs = "quiet";' in source
+
+
 def pack(data, level=9, strategy=zlib.Z_DEFAULT_STRATEGY):
     packer = zlib.compressobj(level, wbits=31, strategy=strategy)
     return packer.compress(data) + packer.flush()
@@ -182,6 +202,7 @@ def with_region(flags):
 
 
 GOOD = Segment(RAM + MIB, CODE)
+LINUX = Kernel(kernel(CODE, 0, MIB))
 BAD_LOADS = {
     "empty": (cell(), [b""], "file0: the file is empty"),
     "missing": (cell(), ["nowhere"], "nowhere: cannot read it: No such file"),
@@ -222,6 +243,11 @@ BAD_LOADS = {
         "gzip file is cut short or damaged",
     ),
     "gzip of nothing": (cell(), [gzip.compress(b"")], "the file is empty"),
+    "raw file as Linux": (cell(), [Kernel(CODE)], "not an arm64 Linux kernel"),
+    "vmlinux": (cell(), [Kernel(elf(GOOD))], "not an arm64 Linux kernel"),
+    "Linux with no tree": (jailhouse_cell(), [LINUX], "Linux needs a device tree"),
+    "empty initrd": (cell(), [LINUX, Initrd()], "file1: the file is empty"),
+    "initrd too large": (cell(4 * MIB), [LINUX, Initrd(bytes(MIB + 1))], "fit after the kernel"),
     "x86 kernel": (cell(), [at(0x202, b"HdrS")], "kernel for x86"),
     "Arm kernel": (cell(), [at(0x24, bytes.fromhex("18286f01"))], "kernel for 32-bit Arm"),
     "RISC-V kernel": (cell(), [at(0x38, b"RSC\x05")], "kernel for RISC-V"),

@@ -21,7 +21,7 @@ def bulkhead(line, **how):
 
 
 def commands():
-    return re.findall(r"^  bulkhead ((?:cell )?[a-z]+)", bulkhead("--help").stdout, re.MULTILINE)
+    return re.findall(r"^  bulkhead ((?:cell |link )?[a-z]+)", bulkhead("--help").stdout, re.MULTILINE)
 
 
 @pytest.mark.parametrize("line", ["--help", "-h", "help", "cell --help"])
@@ -66,6 +66,9 @@ WRONG_USAGE = {
     "cell load a image -a 4z": '"4z" is not an address',
     "cell load a image -s text": "needs -a ADDRESS",
     "cell load a" + " image" * 33: "at most 32",
+    "cell linux a -i initrd": "KERNEL is missing",
+    "cell linux a Image initrd": 'unexpected argument "initrd"',
+    "cell linux a Image -i one -i two": "only one initrd",
     "cell wait a --timeout": "--timeout needs a value",
     "cell wait a --timeout=soon": '"soon" is not a time',
 }

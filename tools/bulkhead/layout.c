@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "layout.h"
 
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -16,6 +17,7 @@
 #define JAILHOUSE_COMMAND_LINE_SIZE 256
 
 #define INSTRUCTION_SIZE 4
+#define LARGEST_PAGE (64 * KIB)
 
 struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t type)
 {
@@ -24,6 +26,11 @@ struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t typ
 	if (!note)
 		return (struct bytes){ NULL, 0 };
 	return (struct bytes){ (const uint8_t *)(note + 1), note->size - sizeof(*note) };
+}
+
+static uint64_t align_up(uint64_t address, uint64_t alignment)
+{
+	return (address + alignment - 1) & ~(alignment - 1);
 }
 
 static bool region_holds(const struct bulkhead_region_record *region, uint64_t address,
@@ -104,10 +111,10 @@ static uint64_t default_base(const struct layout *layout, const struct image *im
 	if (layout->jailhouse)
 		return layout->jailhouse->reset_address;
 	if (image->format == IMAGE_MOVABLE_ELF) {
-		usual = (usual + image->alignment - 1) & ~(image->alignment - 1);
+		usual = align_up(usual, image->alignment);
 		tight = start;
 	} else if (image->format == IMAGE_KERNEL) {
-		usual = tight = start + image->text_offset;
+		usual = tight = align_up(start, KERNEL_ALIGNMENT) + image->text_offset;
 		if (image->text_offset < BULKHEAD_PAGE_SIZE)
 			usual += KERNEL_ALIGNMENT;
 	}
@@ -158,6 +165,16 @@ static bool add_image(struct layout *layout, const struct source *source, struct
 
 	if (!read_image(layout, source, &image, error))
 		return false;
+	if (source->kind == SOURCE_KERNEL && image.format != IMAGE_KERNEL)
+		return fail(
+			error,
+			"%s: this is not an arm64 Linux kernel; give arch/arm64/boot/Image or Image.gz, or use `bulkhead cell run`",
+			source->name);
+	if (source->kind == SOURCE_KERNEL && layout->jailhouse)
+		return fail(
+			error,
+			"%s: Linux needs a device tree, which abi = \"jailhouse\" leaves out; remove that key",
+			layout->cell->name);
 	if (source->has_address && !check_chosen_address(&image, source, error))
 		return false;
 	base = source->has_address ? source->address : default_base(layout, &image);
@@ -187,6 +204,25 @@ static bool add_image(struct layout *layout, const struct source *source, struct
 		return fail(error, "%s: a CPU cannot start at %#" PRIx64 "; align it to 4 bytes",
 			    source->name, layout->entry);
 	return true;
+}
+
+/* Right after the kernel, which was placed last: the boot protocol wants the two close together. */
+static bool add_initrd(struct layout *layout, const struct source *source, struct error *error)
+{
+	const struct piece *kernel = &layout->pieces[layout->count - 1].piece;
+	struct piece piece = { align_up(kernel->address + kernel->extent, LARGEST_PAGE),
+			       source->content.size, source->content };
+
+	if (!piece.extent)
+		return fail(error, "%s: the file is empty; copy or build it again", source->name);
+	if (!region_holds(layout->ram, piece.address, piece.extent))
+		return fail(
+			error,
+			"%s: its %s do not fit after the kernel in the %s of %s; give the cell more memory",
+			source->name, size_phrase(piece.extent).text,
+			size_phrase(layout->ram->size).text, layout->cell->name);
+	layout->initrd = &layout->pieces[layout->count].piece;
+	return add_piece(layout, piece, source->name, error);
 }
 
 /* The descriptor's own content for the cell's RAM, such as its mailbox. */
@@ -230,28 +266,49 @@ static bool find_tree_address(const struct layout *layout, uint64_t size, uint64
 	return false;
 }
 
-static bool set_command_line(struct layout *layout, struct bytes *tree, const char *command_line,
-			     struct error *error)
+static bool choose(struct layout *layout, struct bytes *tree, const char *name, struct bytes value,
+		   struct error *error)
 {
-	struct bytes value = { (const uint8_t *)command_line, strlen(command_line) + 1 };
 	struct fdt fdt;
 	size_t chosen = fdt_open(&fdt, *tree) ? fdt_child(&fdt, FDT_ROOT, "chosen") : FDT_NO_NODE;
+	uint8_t *edited;
 
 	if (chosen == FDT_NO_NODE)
 		return fail(
 			error,
-			"%s: its descriptor has no device tree with a /chosen node to hold a command line; build it again with bulkhead-config",
-			layout->cell->name);
-	layout->edited_tree = fdt_with_property(&fdt, chosen, "bootargs", value, &tree->size);
-	tree->data = layout->edited_tree;
-	return tree->data || fail(error, "out of memory");
+			"%s: its descriptor has no device tree with a /chosen node to hold %s; build it again with bulkhead-config",
+			layout->cell->name, name);
+	edited = fdt_with_property(&fdt, chosen, name, value, &tree->size);
+	free(layout->edited_tree);
+	tree->data = layout->edited_tree = edited;
+	return edited || fail(error, "out of memory");
+}
+
+static bool choose_address(struct layout *layout, struct bytes *tree, const char *name,
+			   uint64_t address, struct error *error)
+{
+	uint64_t cells = htobe64(address);
+
+	return choose(layout, tree, name, (struct bytes){ (const uint8_t *)&cells, sizeof(cells) },
+		      error);
+}
+
+static struct bytes string_bytes(const char *text)
+{
+	return (struct bytes){ (const uint8_t *)text, strlen(text) + 1 };
 }
 
 static bool add_device_tree(struct layout *layout, const char *command_line, struct error *error)
 {
 	struct bytes tree = note_content(layout->cell, BULKHEAD_NOTE_DEVICE_TREE);
+	const struct piece *initrd = layout->initrd;
 
-	if (command_line && !set_command_line(layout, &tree, command_line, error))
+	if (command_line && !choose(layout, &tree, "bootargs", string_bytes(command_line), error))
+		return false;
+	if (initrd &&
+	    !(choose_address(layout, &tree, "linux,initrd-start", initrd->address, error) &&
+	      choose_address(layout, &tree, "linux,initrd-end", initrd->address + initrd->extent,
+			     error)))
 		return false;
 	if (!tree.size)
 		return true;
@@ -272,8 +329,8 @@ static bool add_jailhouse_command_line(struct layout *layout, const char *comman
 
 	if (!command_line)
 		return true;
-	piece.extent = strlen(command_line) + 1;
-	piece.content = (struct bytes){ (const uint8_t *)command_line, piece.extent };
+	piece.content = string_bytes(command_line);
+	piece.extent = piece.content.size;
 	if (piece.extent > JAILHOUSE_COMMAND_LINE_SIZE)
 		return fail(
 			error,
@@ -293,7 +350,7 @@ static bool check_room(const struct layout *layout, struct error *error)
 		return true;
 	return fail(
 		error,
-		"%s: too large: with the device tree it is %s, and %s keeps %s for its images; name it as the cell's image in the system file, or give the cell more memory",
+		"%s: too large: with all else that is loaded it is %s, and %s keeps %s for its images; raise the cell's image_store in the system file",
 		layout->first_image, size_phrase(size).text, layout->cell->name,
 		size_phrase(room).text);
 }
@@ -318,7 +375,7 @@ bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
 		return false;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!sources[i].is_string && !add_image(layout, &sources[i], error))
+		if (is_program(&sources[i]) && !add_image(layout, &sources[i], error))
 			return false;
 	}
 	if (!layout->first_image)
@@ -327,7 +384,9 @@ bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
 			"%s: there is no image to start; one load replaces all before it, so name the image too",
 			cell->name);
 	for (size_t i = 0; i < count; i++) {
-		if (sources[i].is_string && !add_string(layout, &sources[i], error))
+		if (sources[i].kind == SOURCE_INITRD && !add_initrd(layout, &sources[i], error))
+			return false;
+		if (sources[i].kind == SOURCE_STRING && !add_string(layout, &sources[i], error))
 			return false;
 	}
 	if (layout->jailhouse ? !add_jailhouse_command_line(layout, command_line, error) :

@@ -7,11 +7,18 @@
 
 #include "image.h"
 
+enum source_kind {
+	SOURCE_IMAGE,
+	SOURCE_STRING,
+	SOURCE_KERNEL, /* an image that must suit Linux's boot protocol */
+	SOURCE_INITRD,
+};
+
 /* One thing to load. */
 struct source {
 	const char *name; /* a path, or the string itself */
 	struct bytes content;
-	bool is_string;
+	enum source_kind kind;
 	bool has_address;
 	uint64_t address;
 };
@@ -29,6 +36,7 @@ struct layout {
 	const char *first_image;
 	uint64_t entry;
 	uint64_t device_tree; /* its guest address, or 0 if the cell has none */
+	const struct piece *initrd;
 	uint8_t *unpacked_image;
 	uint8_t *edited_tree;
 	size_t count;
@@ -36,14 +44,19 @@ struct layout {
 };
 
 /*
- * `cell` has passed bulkhead_check_descriptor(). The first source that is not a
- * string is the one that starts. A NULL command line keeps the tree's own.
+ * `cell` has passed bulkhead_check_descriptor(). The first image or kernel is
+ * the one that starts. A NULL command line keeps the tree's own.
  * Call layout_free() whatever this returns.
  */
 bool layout_build(struct layout *layout, const struct bulkhead_header *cell,
 		  const struct source *sources, size_t count, const char *command_line,
 		  struct error *error);
 void layout_free(struct layout *layout);
+
+static inline bool is_program(const struct source *source)
+{
+	return source->kind == SOURCE_IMAGE || source->kind == SOURCE_KERNEL;
+}
 
 struct bytes note_content(const struct bulkhead_header *descriptor, uint32_t type);
 

@@ -13,6 +13,7 @@ enum operands {
 	SUBJECT,
 	SUBJECT_AND_OPTIONAL_IMAGES,
 	SUBJECT_AND_IMAGES,
+	SUBJECT_AND_KERNEL,
 };
 
 struct command {
@@ -47,6 +48,9 @@ static const struct command commands[] = {
 	  "stop a cell, scrub it, and give everything back to Linux" },
 	{ "cell run", command_run, SUBJECT_AND_OPTIONAL_IMAGES, "sacF",
 	  "NAME.cell [IMAGE] [-c CMDLINE]", "create, load and start, or else do nothing" },
+	{ "cell linux", command_run, SUBJECT_AND_KERNEL, "icF",
+	  "NAME.cell KERNEL [-i INITRD] [-c CMDLINE]",
+	  "likewise, for a Linux kernel: an Image or Image.gz" },
 	{ "cell wait", command_wait, SUBJECT, "t", "NAME [--timeout SECONDS]",
 	  "exit with 0 once it powers off, 1 if it fails, 124 on time-out" },
 	{ "cell console", command_console, SUBJECT, "f", "NAME [-f]",
@@ -68,6 +72,7 @@ static const struct option_help {
 } options[] = {
 	{ 's', "string", "STRING", "load this text and a NUL; it needs -a" },
 	{ 'a', "address", "ADDRESS", "the guest address of the image or string before it" },
+	{ 'i', "initrd", "INITRD", "the kernel's initial RAM disk" },
 	{ 'c', "cmdline", "CMDLINE", "the guest's boot arguments, /chosen/bootargs" },
 	{ 'f', "follow", NULL, "keep printing; a cell also gets the input, until Ctrl-]" },
 	{ 'F', "force", NULL, "ask no cell's consent, and heed no cell's lock" },
@@ -125,7 +130,16 @@ static void print_version(void)
 		printf("module and hypervisor %s\n", module);
 }
 
-static bool add_source(struct arguments *arguments, const char *text, bool is_string,
+static bool has_source(const struct arguments *arguments, enum source_kind kind)
+{
+	for (size_t i = 0; i < arguments->source_count; i++) {
+		if (arguments->sources[i].kind == kind)
+			return true;
+	}
+	return false;
+}
+
+static bool add_source(struct arguments *arguments, const char *text, enum source_kind kind,
 		       struct error *error)
 {
 	if (arguments->source_count == ARRAY_SIZE(arguments->sources))
@@ -133,8 +147,8 @@ static bool add_source(struct arguments *arguments, const char *text, bool is_st
 			    ARRAY_SIZE(arguments->sources));
 	arguments->sources[arguments->source_count++] = (struct source){
 		.name = text,
-		.content = { (const uint8_t *)text, is_string ? strlen(text) + 1 : 0 },
-		.is_string = is_string,
+		.content = { (const uint8_t *)text, kind == SOURCE_STRING ? strlen(text) + 1 : 0 },
+		.kind = kind,
 	};
 	return true;
 }
@@ -161,9 +175,11 @@ static bool add_operand(const struct command *command, struct arguments *argumen
 		arguments->subject = text;
 		return true;
 	}
-	if (command->operands < SUBJECT_AND_OPTIONAL_IMAGES)
+	if (command->operands < SUBJECT_AND_OPTIONAL_IMAGES || has_source(arguments, SOURCE_KERNEL))
 		return fail(error, "unexpected argument \"%s\"", text);
-	return add_source(arguments, text, false, error);
+	return add_source(arguments, text,
+			  command->operands == SUBJECT_AND_KERNEL ? SOURCE_KERNEL : SOURCE_IMAGE,
+			  error);
 }
 
 static bool apply_option(struct arguments *arguments, int letter, const char *value,
@@ -171,7 +187,11 @@ static bool apply_option(struct arguments *arguments, int letter, const char *va
 {
 	switch (letter) {
 	case 's':
-		return add_source(arguments, value, true, error);
+		return add_source(arguments, value, SOURCE_STRING, error);
+	case 'i':
+		if (has_source(arguments, SOURCE_INITRD))
+			return fail(error, "there can be only one initrd; join them with cat");
+		return add_source(arguments, value, SOURCE_INITRD, error);
 	case 'a':
 		return set_address(arguments, value, error);
 	case 'c':
@@ -232,10 +252,12 @@ static bool check_complete(const struct command *command, const struct arguments
 			    command->synopsis);
 	if (command->operands == SUBJECT_AND_IMAGES && !arguments->source_count)
 		return fail(error, "IMAGE is missing");
+	if (command->operands == SUBJECT_AND_KERNEL && !has_source(arguments, SOURCE_KERNEL))
+		return fail(error, "KERNEL is missing");
 	for (size_t i = 0; i < arguments->source_count; i++) {
 		const struct source *source = &arguments->sources[i];
 
-		if (source->is_string && !source->has_address)
+		if (source->kind == SOURCE_STRING && !source->has_address)
 			return fail(error, "-s \"%s\" needs -a ADDRESS after it", source->name);
 	}
 	return true;
@@ -307,9 +329,20 @@ static bool asks_for_help(const char *word)
 	return word && (!strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help"));
 }
 
+static bool is_group(const char *word)
+{
+	size_t length = strlen(word);
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (strncmp(commands[i].name, word, length) == 0 && commands[i].name[length] == ' ')
+			return true;
+	}
+	return false;
+}
+
 static enum status dispatch(int argc, char **argv)
 {
-	bool in_group = argc > 1 && strcmp(argv[1], "cell") == 0;
+	bool in_group = argc > 1 && is_group(argv[1]);
 	const char *word = argc > 1 ? argv[1 + in_group] : NULL;
 
 	if (!word || asks_for_help(word)) {
@@ -326,8 +359,8 @@ static enum status dispatch(int argc, char **argv)
 		if (words)
 			return run(&commands[i], argc - words, argv + words);
 	}
-	fprintf(stderr, "bulkhead: there is no command \"%s%s\"; `bulkhead --help` lists them\n",
-		in_group ? "cell " : "", word);
+	fprintf(stderr, "bulkhead: there is no command \"%s%s%s\"; `bulkhead --help` lists them\n",
+		in_group ? argv[1] : "", in_group ? " " : "", word);
 	return STATUS_USAGE;
 }
 

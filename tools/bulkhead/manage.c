@@ -100,7 +100,7 @@ static bool lay_out(struct payload *payload, const struct bulkhead_header *cell,
 		struct source *source = &arguments->sources[i];
 		struct file *file = &payload->files[i];
 
-		if (source->is_string)
+		if (source->kind == SOURCE_STRING)
 			continue;
 		if (!file_open(file, source->name, MAX_STREAM_SIZE, error))
 			return false;
@@ -180,7 +180,7 @@ static bool add_default_image(struct arguments *arguments, const struct bulkhead
 	int folder = slash ? (int)(slash + 1 - arguments->subject) : 0;
 
 	for (size_t i = 0; i < arguments->source_count; i++) {
-		if (!arguments->sources[i].is_string)
+		if (is_program(&arguments->sources[i]))
 			return true;
 	}
 	if (!note.size || arguments->source_count == ARRAY_SIZE(arguments->sources))

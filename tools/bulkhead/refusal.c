@@ -103,6 +103,12 @@ static const struct {
 	TEXT(EMULATED_IRQ,
 	     "interrupt %vu of an emulated device does not suit the cell's delivery mode; " REBUILD),
 
+	TEXT(NO_SUCH_LINK,
+	     "the cell has a link (its number %vu, from 0) that the enabled system lacks or lays out otherwise; links are fixed at enable, so disable, and enable the system.cell that was built with this cell"),
+	TEXT(BAD_PEER, "peer %vu does not exist in a link of %du peers; " REBUILD),
+	TEXT(PEER_TAKEN,
+	     "%ow is already peer %vu of one of the cell's links (its number %du, from 0); destroy that cell, or build all cells from one system file"),
+
 	TEXT(IMAGE_OUTSIDE_RAM,
 	     "%rg is outside the cell's RAM; load the image elsewhere, or give the cell more memory"),
 	TEXT(IMAGE_TOO_LARGE,
@@ -139,6 +145,9 @@ static const struct {
 	     "Linux was booted with ACPI; give it the board's device tree, and boot with acpi=off"),
 	TEXT(NO_GIC, "the device tree has no GICv2 or GICv3; " UNSUPPORTED),
 
+	TEXT(NO_PCI,
+	     "the root has links, which Linux finds on a PCI bus; build it with CONFIG_PCI=y"),
+
 	TEXT(CPU_COUNT, "the descriptor has %vu CPUs, and this machine has %du; " OTHER_BOARD),
 	TEXT(GIC_REGISTERS,
 	     "the GIC's registers differ: %vx in the descriptor is %dx on this machine; " OTHER_BOARD),
@@ -172,6 +181,8 @@ static const char *const record_names[] = {
 	[BULKHEAD_RECORD_IRQS] = "interrupt",
 	[BULKHEAD_RECORD_UART] = "UART",
 	[BULKHEAD_RECORD_MAILBOX] = "mailbox",
+	[BULKHEAD_RECORD_PCI] = "PCI",
+	[BULKHEAD_RECORD_LINK] = "link",
 };
 
 static const char *const kind_names[] = {
@@ -262,6 +273,8 @@ static void write_owner(FILE *out, const struct bulkhead_refusal *refusal)
 		fputs("the hypervisor", out);
 	else if (refusal->owner == BULKHEAD_OWNER_GIC)
 		fputs("the interrupt controller", out);
+	else if (refusal->owner == BULKHEAD_OWNER_LINK)
+		fputs("a link", out);
 	else
 		fputs(refusal->owner == BULKHEAD_OWNER_NONE ? "the firmware" : "another cell", out);
 }
