@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from bulkhead_config import descriptor as abi
-from bulkhead_config import mailbox
+from bulkhead_config import linkspec, mailbox
 from config.support import CELL
 from harness import SOURCE
 
@@ -60,18 +60,24 @@ def claims():
     yield from layout("bulkhead_item", ["type", "size"], codes(abi.ITEM.format))
     for kind in abi.RECORD_TYPES.values():
         fields = [field.name for field in dataclasses.fields(kind)]
+        if kind is abi.Link:
+            fields[:6] = [f"link.{name}" for name in fields[:6]]
         yield from layout(structure(kind), fields, codes(kind.LAYOUT), abi.ITEM.size)
     head = ["signature", "revision", "state", "message", "reply"]
     yield from layout("bulkhead_mailbox", head, codes(mailbox.HEAD.format))
     for name in "REVISION", "LISTENING", "DEAF":
         yield f"BULKHEAD_MAILBOX_{name} == {getattr(mailbox, name)}"
+    yield f"IVSHMEM_PROTOCOL_BULKHEAD_ETHERNET == {linkspec.PROTOCOLS['ethernet']}"
     yield f'!__builtin_strcmp(BULKHEAD_MAGIC, "{abi.MAGIC.decode()}")'
     yield f'!__builtin_strcmp(BULKHEAD_MAILBOX_SIGNATURE, "{mailbox.SIGNATURE.decode()}")'
 
 
 @pytest.mark.parametrize("compiler", ["cc", "aarch64-linux-gnu-gcc"])
 def test_every_offset_size_and_number_is_the_headers(compiler):
-    lines = [f"#include <{h}.h>" for h in ("stddef", "bulkhead/descriptor", "bulkhead/mailbox")]
+    lines = [
+        f"#include <{h}.h>"
+        for h in ("stddef", "bulkhead/descriptor", "bulkhead/mailbox", "bulkhead/ivshmem")
+    ]
     lines += [f"_Static_assert({claim});" for claim in claims()]
     command = [compiler, "-std=c2x", "-ffreestanding", "-fsyntax-only", f"-I{SOURCE}/include"]
     result = subprocess.run(

@@ -174,7 +174,9 @@ def test_what_is_not_a_device_is_refused(build, name, cause):
 
 def test_lending_the_console_is_warned_of_and_the_debug_uart_refused(build):
     assert build(CELL + lend("console"), toy()).said("warning", "root's console")
-    build("hypervisor.debug_uart = true\n" + CELL + lend("console"), toy()).refused("debug_uart")
+    for key in "devices", "shared_devices":
+        text = "hypervisor.debug_uart = true\n" + CELL + lend("console", key=key)
+        build(text, toy()).refused("debug_uart")
 
 
 def test_can_spi_gpio_and_uart_of_the_imx8mp_can_be_probed(build):

@@ -100,7 +100,6 @@ def test_paths_may_have_spaces_and_start_at_the_file(tmp_path, monkeypatch):
         ('colors = "0-1"', ["does not support cache coloring"]),
         ('watchdog = "50ms"', ["does not support"]),
         ('on_failure = "restart"', ["does not support"]),
-        ("[links.x]", ["does not support links"]),
     ],
 )
 def test_bad_or_ambiguous_line_is_explained(build, line, words):

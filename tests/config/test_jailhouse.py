@@ -32,7 +32,8 @@ def signature(words, revision, architecture):
 def body(name, cpus, regions, flags=0):
     chips = [struct.pack("<QIIQQ", base, 0, 128, 0b11 << 22, 0) for base in (GICD, 0x1234000)]
     pci = [
-        struct.pack("<BxHH42xIBBH", kind, 1, bdf, 0, 1, 2, 1) for kind, bdf in ((3, 0), (1, 0x108))
+        struct.pack("<BxHH42xIBBH", kind, 1, bdf, 0, cpus != 0xF, 2, 1)
+        for kind, bdf in ((3, 0), (1, 0x108))
     ]
     counts = 8, len(regions), 0, len(chips), 0, len(pci), 0, 1
     head = struct.pack("<32s4xI8I4xQQ", name, flags, *counts, 0x100, 0) + PL011
@@ -67,17 +68,17 @@ def convert(tmp_path):
 def test_imported_system_builds_with_the_same_resources(build, convert, revision, padding):
     built = build(convert(root_cell(revision, padding=padding), cell(revision)).output)
     system, demo = built["system"], built["demo"]
-    assert (system.first(abi.Hypervisor).base, system.first(abi.DebugUart).data) == (
-        0x7FC00000,
-        0x09000000,
-    )
+    assert system.first(abi.Hypervisor).base == 0x7FC00000
     assert [cpu.index for cpu in demo.all(abi.Cpu)] == [2, 3]
     assert demo.all(abi.Region)[:3] == [
         abi.Region(0, 0x7E000000, 0x10000, 0x07),
         abi.Region(0x09000000, 0x09000000, 0x1000, 0x1B),
         abi.Region(0x09030000, 0x09030000, 0x1000, 0x0B),
     ]
-    assert irqs(demo) == [150, 151]
+    link = demo.first(abi.Link)
+    assert (link.physical, link.output_size, link.peers, link.protocol) == (0x7F000000, 4096, 2, 1)
+    assert (system.first(abi.Link).id, link.id) == (0, 1)
+    assert irqs(demo) == [150, 151, link.irq]
     assert demo.first(abi.Mailbox) == abi.Mailbox(0x80000000, abi.Abi.JAILHOUSE, 2000, 0x100)
     assert PL011 in demo.notes_of(abi.NoteType.PRELOAD)[0]
 
@@ -87,8 +88,8 @@ def test_whatever_is_not_carried_over_is_listed(convert):
     comments = " ".join(result.output.replace("#", " ").split())
     for lost in (
         "SMMUv3 at 0x9050000",
-        "demo: the ivshmem link 0001:00:00.0",
-        "0x7f002000-0x7f002fff",
+        "demo: the slot and interrupt of the ivshmem device 0001:00:00.0",
+        "debug console at 0x9000000",
         "PCI device 0001:01:01.0",
         "stream IDs 0x77",
         "bounds of 0x9030100-0x903013f",
@@ -99,6 +100,12 @@ def test_whatever_is_not_carried_over_is_listed(convert):
     ):
         assert lost in comments
         assert result.said("not carried over", lost)
+
+
+def test_debug_console_is_kept_unless_a_cell_maps_it(build, convert):
+    result = convert(root_cell())
+    assert build(result.output)["system"].first(abi.DebugUart).status == 0x09000018
+    assert result.said("not carried over", "the link at 0x7f000000")
 
 
 def test_passive_cell_is_never_asked(build, convert):
