@@ -324,7 +324,7 @@ static inline long bulkhead_channel_peek(struct bulkhead_channel *channel)
 	int stays;
 
 	if (channel->peeked)
-		return channel->peeked - 1;
+		return (long)channel->peeked - 1;
 	if (tail->error)
 		return tail->error;
 	/* The state comes first: all that a departed peer sent is then visible. */
@@ -347,26 +347,41 @@ static inline long bulkhead_channel_peek(struct bulkhead_channel *channel)
 	return length;
 }
 
+/* Drops the next message, and returns its length or a negative result. */
+static inline long bulkhead_channel_skip(struct bulkhead_channel *channel)
+{
+	long length = bulkhead_channel_peek(channel);
+
+	if (length >= 0) {
+		channel->peeked = 0;
+		bulkhead_advance_(channel, (uint32_t)length, &channel->tail,
+				  &bulkhead_own_(channel)->tail, &bulkhead_peer_(channel)->head);
+	}
+	return length;
+}
+
 /* Takes the next message, and returns its length or a negative result. */
 static inline long bulkhead_channel_receive(struct bulkhead_channel *channel, void *buffer,
 					    unsigned long size)
 {
-	const struct bulkhead_channel_section *peer = bulkhead_peer_(channel);
-	const char *ring = (const char *)(peer + 1);
+	const char *ring = (const char *)(bulkhead_peer_(channel) + 1);
 	uint32_t start = channel->tail.offset + BULKHEAD_CHANNEL_RECORD;
-	long first = channel->capacity - start, length = bulkhead_channel_peek(channel);
-	int fits = (unsigned long)length <= size;
+	uint32_t first = channel->capacity - start;
+	long result = bulkhead_channel_peek(channel);
+	uint32_t length = (uint32_t)result;
 
-	if (length < 0)
-		return length;
-	if (fits && length)
-		__builtin_memcpy(buffer, ring + start, length < first ? length : first);
-	if (fits && length > first)
+	if (result < 0)
+		return result;
+	if (length > size) {
+		result = BULKHEAD_CHANNEL_TOO_BIG;
+	} else if (length > first) {
+		__builtin_memcpy(buffer, ring + start, first);
 		__builtin_memcpy((char *)buffer + first, ring, length - first);
-	channel->peeked = 0;
-	bulkhead_advance_(channel, (uint32_t)length, &channel->tail, &bulkhead_own_(channel)->tail,
-			  &peer->head);
-	return fits ? length : BULKHEAD_CHANNEL_TOO_BIG;
+	} else if (length) {
+		__builtin_memcpy(buffer, ring + start, length);
+	}
+	bulkhead_channel_skip(channel);
+	return result;
 }
 
 #endif
