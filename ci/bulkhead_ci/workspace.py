@@ -56,7 +56,11 @@ def capture(*command: str | Path, cwd: Path | None = None) -> str:
 def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            announce(f"Waiting for the process that holds {path}")
+            fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
