@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: BSD-2-Clause
+"""`cell linux`, and the PCI bridge on which the root finds its links."""
+
+import pytest
+
+from harness import boot
+from qemu.commands import ENABLE, PRELUDE, check_refused
+
+LINK = 0xA000_0000
+SYSTEM = f"""
+[reservation]
+address = 0xa0000000
+size = "512MiB"
+
+[cells.rt]
+cpus = [2, 3]
+memory = "192MiB"
+
+[cells.small]
+cpus = [1]
+memory = "16MiB"
+
+[links.first]
+peers = ["root", "small"]
+size = "68KiB"
+address = {LINK:#x}
+
+[links.second]
+peers = ["small", "root"]
+size = "68KiB"
+
+[links.private]
+peers = ["small", "rt"]
+size = "68KiB"
+"""
+HELPERS = f"""
+OUTPUT={LINK + 4096:#x}
+new_interrupts() {{
+    for irq in $(ls /sys/kernel/irq | grep -vxFf irqs); do cat /sys/kernel/irq/$irq/type; done
+}}
+devices() {{ ls /sys/bus/pci/devices | grep 4248 || true; }}
+"""
+STEPS = {
+    "enable": f"cat /proc/iomem >iomem; ls /sys/kernel/irq >irqs; {ENABLE}",
+    "devices": """
+        for device in $(devices); do
+            cd /sys/bus/pci/devices/$device
+            echo $device $(cat vendor device)
+        done
+    """,
+    "interrupts": "new_interrupts",
+    "too large": "attempt cell linux small.cell Image",
+    "not a kernel": "attempt cell linux rt.cell hello.elf",
+    "boot": """
+        bulkhead cell linux rt.cell Image -i initrd -c 'console=ttyAMA0 quiet cryptomgr.notests'
+        wait_for cell_said rt 'cell /work #' || wait_for cell_said rt 'cell /work #'
+        echo 'echo "$(nproc) CPUs, $(cat /proc/cmdline)"; exit' |
+            timeout 200 bulkhead cell console rt -f
+        bulkhead cell wait rt --timeout 100
+    """,
+    "disable": """
+        destroy_all
+        devmem $OUTPUT 32 0x12345678
+        devmem $OUTPUT 32
+        bulkhead disable
+        devmem $OUTPUT 32
+        devices
+        new_interrupts
+        diff iomem /proc/iomem
+    """,
+    "again": "bulkhead enable system.cell; devices; bulkhead disable; rmmod bulkhead",
+}
+
+
+@pytest.fixture(scope="module")
+def run(gic):
+    kernel = "6.12" if gic == 3 else "6.1"
+    return boot(STEPS, gic=gic, kernel=kernel, linux=True, system=SYSTEM, prelude=PRELUDE + HELPERS)
+
+
+def test_stock_kernel_reaches_a_shell_in_its_initrd_and_powers_off(run):
+    assert "2 CPUs, console=ttyAMA0 quiet cryptomgr.notests" in run["boot"].output
+
+
+def test_kernel_that_does_not_fit_is_refused(run):
+    check_refused(run["too large"], "Image: .* do not fit .* give the cell more memory")
+
+
+def test_file_that_is_no_kernel_is_refused(run):
+    check_refused(run["not a kernel"], "hello.elf: this is not an arm64 Linux kernel")
+
+
+def test_root_finds_its_own_links_each_with_an_edge_interrupt(run):
+    assert run["devices"].output.splitlines() == [f"4248:00:0{n}.0 0x110a 0x4106" for n in (0, 1)]
+    assert run["interrupts"].output.split() == ["edge", "edge"]
+
+
+def test_disable_removes_the_bridge_and_erases_the_links(run):
+    assert run["disable"].output.split() == ["0x12345678", "0x00000000"]
+
+
+def test_bridge_comes_back_with_the_next_enable(run):
+    assert run["again"].output.split() == ["4248:00:00.0", "4248:00:01.0"]
