@@ -59,6 +59,10 @@ static const struct command commands[] = {
 	  "show the cells, their states and their faults" },
 	{ "cell stats", command_stats, OPTIONAL_SUBJECT, "j", "[NAME] [--json]",
 	  "count exits to the hypervisor, by reason and CPU" },
+	{ "link list", command_link_list, OPTIONAL_SUBJECT, "j", "[NAME] [--json]",
+	  "show this Linux's links, and the states of their peers" },
+	{ "link cat", command_link_cat, SUBJECT, "t", "NAME [--timeout SECONDS]",
+	  "once the peer comes, join a link's channel to standard input and output" },
 };
 
 #define COMMON_OPTIONS "vh"
