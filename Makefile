@@ -30,10 +30,12 @@ MAKEFLAGS += --no-builtin-rules
 
 -include hypervisor/build.mk
 -include tools/bulkhead/build.mk
+-include tools/examples/build.mk
 -include inmates/build.mk
 include ci/module.mk
 -include tests/programs/build.mk
 -include tests/host/build.mk
+-include tests/link/build.mk
 -include bench/build.mk
 include ci/lint.mk
 
