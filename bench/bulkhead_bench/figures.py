@@ -100,6 +100,7 @@ _CALLS = [
 ]
 _REGISTERS = [
     Figure("traps.read_enable", "ISENABLER", _both(120)),
+    _register("read_enable_high", "The same, into x18"),
     _register("read_control", "CTLR"),
     _register("read_type", "TYPER"),
     _register("read_group", "IGROUPR"),

@@ -188,8 +188,7 @@ static uint64_t sample_ipi(void)
 
 	settle();
 	expect_interrupt();
-	start = timer_now();
-	gic_write_sgi(value);
+	start = stamp_and_send(value);
 	return ticks_between(start, await_busy());
 }
 
@@ -216,14 +215,11 @@ static void on_device(uint64_t arrival)
 
 static uint64_t sample_device(void)
 {
-	uintptr_t address = device.raise.address;
-	uint32_t value = device.raise.value;
 	uint64_t start;
 
 	settle();
 	expect_interrupt();
-	start = timer_now();
-	mmio_write32(address, value);
+	start = stamp_and_write(device.raise.address, device.raise.value);
 	return ticks_between(start, await_busy());
 }
 

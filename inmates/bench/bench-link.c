@@ -179,12 +179,11 @@ static uint64_t sample_doorbell(void)
 
 	settle();
 	rings = other->rings;
-	start = timer_now();
-	mmio_write32(doorbell, value);
-	do {
+	start = stamp_and_write(doorbell, value);
+	while (other->rings == rings) {
 		cpu_relax();
 		check_peer();
-	} while (other->rings == rings);
+	}
 	dmb(ishld);
 	return ticks_between(start, other->arrival);
 }

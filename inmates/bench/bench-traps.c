@@ -103,6 +103,12 @@ static uint64_t sample_read(void)
 				  TIMED_READ("ldr %w2", timed.address);
 }
 
+/* An exit saves the higher registers only when the access uses one. */
+static uint64_t sample_read_high(void)
+{
+	return TIMED("ldr w18, [%[at]]\n dsb ld", [at] "r"(timed.address));
+}
+
 static void measure_read(const char *name, uintptr_t address, unsigned int bytes)
 {
 	timed = (struct access){ address, bytes, 0 };
@@ -153,6 +159,7 @@ static void measure_spi_registers(unsigned int spi)
 	uint32_t groups = mmio_read32(group), edges = mmio_read32(trigger);
 
 	measure_read("read_enable", bank_word(spi, GICD_ISENABLER), 4);
+	measure("read_enable_high", sample_read_high);
 	measure_read("read_pending", bank_word(spi, GICD_ISPENDR), 4);
 	measure_read("read_active", bank_word(spi, GICD_ISACTIVER), 4);
 	measure_read("read_group", group, 4);

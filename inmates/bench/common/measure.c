@@ -40,6 +40,11 @@ void measure_begin(void)
 	       gic.version);
 }
 
+uint64_t timed_write32(uintptr_t address, uint32_t value)
+{
+	return TIMED("str %w[value], [%[address]]", [value] "r"(value), [address] "r"(address));
+}
+
 static bool chosen(const char *name)
 {
 	bool matches = !strncmp(name, only, strlen(only));

@@ -47,9 +47,7 @@ extern uint64_t clock_cost;
 		ticks_between(start_ + clock_cost, end_);                                        \
 	})
 
-static inline uint64_t timed_write32(uintptr_t address, uint32_t value)
-{
-	return TIMED("str %w[value], [%[address]]", [value] "r"(value), [address] "r"(address));
-}
+/* It is not inline, so that the value is in the same register for every caller. */
+uint64_t timed_write32(uintptr_t address, uint32_t value);
 
 #endif

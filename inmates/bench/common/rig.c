@@ -95,6 +95,28 @@ void partner_sleep(void)
 	irq_wait_until(!partner_wanted());
 }
 
+uint64_t stamp_and_write(uintptr_t address, uint32_t value)
+{
+	uint64_t start = timer_now();
+
+	mmio_write32(address, value);
+	cpu_relax();
+	return start;
+}
+
+uint64_t stamp_and_send(uint64_t value)
+{
+	uint64_t start;
+
+	if (gic.version == 2)
+		return stamp_and_write(gic.distributor + GICD_SGIR, value);
+	start = timer_now();
+	sysreg_write(icc_sgi1r_el1, value);
+	isb();
+	cpu_relax();
+	return start;
+}
+
 void settle(void)
 {
 	for (int turn = 0; turn < SETTLE_TURNS; turn++)

@@ -45,6 +45,15 @@ void partner_stop(void);
 void partner_spin(void);
 void partner_sleep(void);
 
+/*
+ * Writes a register, lets another CPU run, and returns the counter from before the write. As in
+ * any small function, the value is in a low register, for which an exit saves less.
+ */
+uint64_t stamp_and_write(uintptr_t address, uint32_t value);
+
+/* The same for an SGI. */
+uint64_t stamp_and_send(uint64_t value);
+
 /* Lets the other CPU finish what it was doing, and fall asleep if it means to. */
 void settle(void);
 
