@@ -14,7 +14,7 @@ HOST_LANGUAGE := -std=gnu11 -D_GNU_SOURCE -Itests/host -Ihypervisor -Iinclude \
 	-fno-strict-aliasing -DIMAGE_PATH='"$(HOST_IMAGE)"'
 HOST_CODE := -Og -g -fsanitize=address,undefined -fno-sanitize-recover=all $(HOST_COVERAGE)
 
-.PHONY: host-validate host-tests host-coverage
+.PHONY: host-validate host-tests host-coverage lint-host
 host-validate: $(HOST_BUILD)/validate
 host-tests: $(HOST_BUILD)/unit
 
@@ -41,6 +41,11 @@ host-coverage:
 	@gcov --no-output --relative-only $(EL2_C_SOURCES:%.c=$(BUILD)/host-coverage/%.o) | \
 		awk -F"'|:" '/^File/ { file = $$2 } /^Lines/ { print $$2, file; file = "in all" }'
 
+lint-host:
+	cppcheck --quiet --error-exitcode=1 --enable=warning,portability --std=c11 \
+		$(filter -I% -D%,$(HOST_LANGUAGE)) tests/host
+
+LINT_TARGETS += lint-host
 TEST_TARGETS += host-validate host-tests
 
 -include $(HOST_OBJECTS:.o=.d)

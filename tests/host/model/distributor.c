@@ -14,9 +14,9 @@ static u64 lpi_registers[BULKHEAD_MAX_CPUS][GICR_LPI_REGISTERS_END / sizeof(u32)
 
 struct wire *wire_of(const struct core *core, irq_t irq)
 {
-	if (irq >= INTID_FIRST_LPI)
-		return &interfaces[core->index].lpis[irq - INTID_FIRST_LPI];
-	return irq < BANK_SIZE ? &interfaces[core->index].private[irq] : &spis[irq];
+	if (irq < ARRAY_SIZE(spis))
+		return irq < BANK_SIZE ? &interfaces[core->index].private[irq] : &spis[irq];
+	return &interfaces[core->index].lpis[irq - INTID_FIRST_LPI];
 }
 
 bool wire_is_pending(const struct wire *wire)

@@ -178,6 +178,23 @@ TEST_BOTH_GICS(no_input_is_lost_or_left_waiting_when_the_root_races_with_the_gue
 	}
 }
 
+TEST(input_that_arrives_as_the_guest_reads_the_last_byte_raises_the_interrupt)
+{
+	begin(false);
+	guest_write(CORE(1), UARTIMSC, 4, RX_INTERRUPT);
+	type("a");
+	machine.jitter = true;
+	for (unsigned int round = 0; round < 1500; round++) {
+		begin_call(CORE(0), BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_CONSOLE_WRITE, id,
+			   driver.buffer, 1);
+		for (u64 steps = random_below(4); steps; steps--)
+			machine_step();
+		guest_read(CORE(1), UARTDR, 4);
+		machine_settle();
+		CHECK(irq_read_bit(CORE(1), GICD_ISPENDR, irq));
+	}
+}
+
 void *el2_memcpy(void *to, const void *from, size_t size);
 void *el2_memset(void *to, int byte, size_t size);
 int el2_memcmp(const void *a, const void *b, size_t size);

@@ -3,6 +3,7 @@
 
 #define JAILHOUSE_IMMEDIATE 0x4a48
 #define JAILHOUSE_PUTC 8
+#define EDGE_TRIGGERED 2U
 
 bool acts_overlap;
 
@@ -220,7 +221,7 @@ void irq_set_up(struct core *core, irq_t irq, u8 priority)
 	guest_t configuration = frame_of(core, irq) + GICD_ICFGR + irq / 16 * 4;
 
 	guest_write(core, configuration, 4,
-		    guest_read(core, configuration, 4) | GICD_ICFGR_EDGE << irq % 16 * 2);
+		    guest_read(core, configuration, 4) | EDGE_TRIGGERED << irq % 16 * 2);
 	irq_set_priority(core, irq, priority);
 	irq_write_bit(core, GICD_ISENABLER, irq);
 }

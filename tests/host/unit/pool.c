@@ -8,7 +8,7 @@
 static bool has_room(const bool *used, size_t pages, size_t alignment, size_t skew)
 {
 	for (size_t first = 0; first + pages <= POOL_PAGES; first++)
-		if ((first + skew) % alignment == 0 && !memchr(used + first, true, pages))
+		if ((first + skew) % alignment == 0 && !memchr(used + first, 1, pages))
 			return true;
 	return false;
 }
@@ -39,7 +39,7 @@ TEST(pages_are_zeroed_aligned_and_never_handed_out_twice)
 			piece->size = 0;
 		} else if (got) {
 			*piece = range((got - base) / PAGE_SIZE, pages);
-			CHECK(!memchr(used + piece->base, true, pages));
+			CHECK(!memchr(used + piece->base, 1, pages));
 			CHECK_EQUAL(pool_physical(&pool, got) % (alignment * PAGE_SIZE), 0);
 			CHECK(!memchr(got, (u8)JUNK, pages * PAGE_SIZE));
 			memset(got, (u8)JUNK, pages * PAGE_SIZE);

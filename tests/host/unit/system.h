@@ -7,7 +7,7 @@
 
 #define USUAL_CORES 4
 #define RAM_BASE (1 * GIB)
-#define RAM_END (6 * GIB)
+#define RAM_END (7 * GIB)
 #define RESERVED_BASE (2 * GIB) /* to the end of RAM; the hypervisor comes first */
 #define HYPERVISOR_SIZE (2 * MIB)
 #define DEVICE_BASE 0x10000000UL /* registers that nobody uses */
