@@ -23,10 +23,11 @@ static void expect_word_reset(unsigned int first)
 	EXPECT(read_bank(first, GICD_ISENABLER) & (gic.version == 2 && !first ? ~0xffffU : ~0U), 0);
 	EXPECT(read_bank(first, GICD_ISPENDR), 0);
 	EXPECT(read_bank(first, GICD_ISACTIVER), 0);
-	for (unsigned int i = 0; i <= ACTIVE; i++)
-		if (mmio_read8(gic_registers(first) + GICD_IPRIORITYR + first + i) ==
-		    left_priority(i))
-			FAIL("%u still has priority %#x", first + i, left_priority(i));
+	for (unsigned int irq = first; irq < first + ACTIVE; irq++)
+		for (unsigned int i = 0; i <= ACTIVE; i++)
+			if (mmio_read8(gic_registers(irq) + GICD_IPRIORITYR + irq) ==
+			    left_priority(i))
+				FAIL("%u still has priority %#x", irq, left_priority(i));
 }
 
 static void expect_cpu_reset(unsigned int unused)
@@ -50,9 +51,10 @@ TEST(nothing_is_inherited)
 	on_cpu(1, expect_cpu_reset, 0);
 }
 
+/* Firmware may own the SGIs from 8 up. */
 static unsigned int mixed(unsigned int i)
 {
-	return i % 2 == cpu_id() ? SPI(i) : i;
+	return i % 2 == cpu_id() ? SPI(i) : i / 2;
 }
 
 static uint32_t fire_timer(uint8_t priority)
