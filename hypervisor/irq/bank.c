@@ -2,7 +2,7 @@
 /* Carries a guest's configuration of its interrupts over to the physical GIC. */
 #include <irq/state.h>
 
-u64 spi_entries[INTID_SPECIAL];
+u64 spi_entries[BANK_COUNT * BANK_SIZE];
 
 void bank_init(struct irq_bank *bank, unsigned int index, struct vgic_cpu *cpu)
 {
@@ -20,17 +20,37 @@ static u64 *prepared_entry(const struct irq_bank *bank, irq_t irq)
 	return irq < SGI_COUNT ? &bank->cpu->sgi_entries[irq] : &bank->cpu->entries[irq];
 }
 
-void bank_set_priority(struct vgic *vgic, struct irq_bank *bank, unsigned int bit, u8 priority)
+/* `bits` and the bytes of `values` count from interrupt `first` of the bank, within one word. */
+ALWAYS_INLINE void bank_set_priorities(struct vgic *vgic, struct irq_bank *bank, unsigned int first,
+				       u32 bits, u32 values)
 {
-	irq_t irq = bank_irq(bank, bit);
-	bool hard = bank->hard & BIT(bit);
+	irq_t irq = bank_irq(bank, first);
+	u8 *physical = bank->frame + GICD_IPRIORITYR + irq, *shadow = &bank->priority[first];
+	u64 *entries = prepared_entry(bank, irq);
+	u32 hard = bank->hard >> first, prepared = bank->cpu ? UINT32_MAX : hard;
+	bool direct = vgic->direct;
 
-	write_once(&bank->priority[bit], priority);
+	for_each_bit(i, bits) {
+		u8 priority = values >> 8 * i;
+
+		write_once(&shadow[i], priority);
+		if (hard >> i & 1)
+			mmio_write8(&physical[i], direct ? priority : mirrored(priority));
+		if (!direct && prepared >> i & 1)
+			write_once(&entries[i], gic_list_with_priority(entries[i], priority));
+	}
+}
+
+/* For those of `bits` that lie in one half of the bank. */
+ALWAYS_INLINE void bank_set_edges(struct irq_bank *bank, unsigned int half, u32 bits, u32 edges)
+{
+	unsigned int shift = half * IRQS_PER_ICFGR;
+	u16 hard = (bits & bank->hard) >> shift, wanted = edges >> shift;
+
+	bits &= (u32)UINT16_MAX << shift;
 	if (hard)
-		mmio_write8(bank->frame + GICD_IPRIORITYR + irq,
-			    vgic->direct ? priority : mirrored(priority));
-	if (!vgic->direct && (hard || bank->cpu))
-		write_once(prepared_entry(bank, irq), gic_list_encode(bank_entry(bank, bit)));
+		wanted = gic_configure(bank->frame, 2 * bank->index + half, hard, wanted);
+	write_once(&bank->edge, (bank->edge & ~bits) | ((u32)wanted << shift & bits));
 }
 
 /* Enables physically what the guest has enabled: SPIs only while its distributor is on. */
@@ -48,11 +68,15 @@ void bank_forward(const struct vgic *vgic, const struct irq_bank *bank, u32 bits
 /* Makes the physical GIC agree with all that the bank says about these interrupts. */
 void bank_install(struct vgic *vgic, struct irq_bank *bank, u32 bits)
 {
-	bank->edge = gic_configure(bank->frame, bank->index, bits & bank->hard, bank->edge);
+	for (unsigned int half = 0; half < 2; half++)
+		bank_set_edges(bank, half, bits, bank->edge);
 	for_each_bit(bit, bits) {
 		irq_t irq = bank_irq(bank, bit);
 
-		bank_set_priority(vgic, bank, bit, bank->priority[bit]);
+		if (bank->cpu || bank->hard & BIT(bit))
+			write_once(prepared_entry(bank, irq),
+				   gic_list_encode(bank_entry(bank, bit)));
+		bank_set_priorities(vgic, bank, bit, 1, bank->priority[bit]);
 		if (!bank->cpu)
 			spi_set_target(vgic, irq, vgic->targets[irq]);
 	}
@@ -88,14 +112,16 @@ struct vgic_cpu *spi_target(const struct vgic *vgic, irq_t irq)
 }
 
 /* The target names only CPUs of this cell, so no route leads anywhere else. */
-void spi_set_target(struct vgic *vgic, irq_t irq, u8 target)
+ALWAYS_INLINE void spi_set_target(struct vgic *vgic, irq_t irq, u8 target)
 {
 	u64 route = 0;
 
 	write_once(&vgic->targets[irq], target);
 	if (!(vgic->banks[irq / BANK_SIZE].hard & irq_bit(irq)))
 		return;
-	for_each_bit(number, gic.v2 ? target : BIT(target))
+	for_each_bit(number, gic.v2 ? target : 0)
 		route |= vgic->cpus[number]->gic.route;
+	if (!gic.v2)
+		route = vgic->cpus[target]->gic.route;
 	gic_set_route(irq, route);
 }

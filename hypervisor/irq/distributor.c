@@ -51,7 +51,7 @@ static u32 read_type(const struct vgic *vgic)
 }
 
 /* Called with the lock held. Returns the interrupt's bit if its route has changed. */
-static u32 retarget(struct vgic *vgic, irq_t irq, u8 target)
+static ALWAYS_INLINE u32 retarget(struct vgic *vgic, irq_t irq, u8 target)
 {
 	if (!(vgic->banks[irq / BANK_SIZE].owned & irq_bit(irq)) || vgic->targets[irq] == target)
 		return 0;
@@ -60,7 +60,7 @@ static u32 retarget(struct vgic *vgic, irq_t irq, u8 target)
 }
 
 /* A CPU that holds one of them as pending gives it up to its new target. */
-static void follow_routes(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
+static ALWAYS_INLINE void follow_routes(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	if (!bits)
 		return;
@@ -163,19 +163,10 @@ static bool within(struct access access, u64 start, u64 end)
 	return access.offset - start < end - start;
 }
 
-static OUT_OF_LINE u64 other_access(struct vgic_cpu *self, struct access access, u64 value)
+static OUT_OF_LINE u64 rare_access(struct vgic_cpu *self, struct access access, u64 value)
 {
 	bool bytes = access.size == sizeof(u8) || access.size == sizeof(u32);
-	u64 offset = access.offset;
 
-	if (within(access, GICD_IPRIORITYR, GICD_ITARGETSR))
-		return priority_access(self, bank_at(self, (offset - GICD_IPRIORITYR) / BANK_SIZE),
-				       access, value);
-	if (within(access, GICD_ICFGR, GICD_ICFGR_END))
-		return configuration_access(
-			self, bank_at(self, (offset - GICD_ICFGR) / sizeof(u64)), access, value);
-	if (!gic.v2 && within(access, GICD_IROUTER, GICD_IROUTER_END))
-		return router_access(self, access, value);
 	if (gic.v2 && bytes && within(access, GICD_ITARGETSR, GICD_ICFGR))
 		return targets_access(self, access, value);
 	if (gic.v2 && bytes && within(access, GICD_CPENDSGIR, GICD_SPENDSGIR_END))
@@ -183,11 +174,22 @@ static OUT_OF_LINE u64 other_access(struct vgic_cpu *self, struct access access,
 	return access.size == sizeof(u32) ? word_access(self, access, value) : 0;
 }
 
+/* GICv2's distributor ends before GICD_IROUTER. */
 u64 vgic_distributor_access(struct vgic_cpu *self, struct access access, u64 value, void *unused)
 {
-	if (!is_bit_register(access))
-		return other_access(self, access, value);
-	return bit_register_access(self,
-				   bank_at(self, access.offset % BIT_REGISTER_SIZE / sizeof(u32)),
-				   access, value);
+	u64 offset = access.offset;
+
+	if (likely(is_bit_register(access)))
+		return bit_register_access(self,
+					   bank_at(self, offset % BIT_REGISTER_SIZE / sizeof(u32)),
+					   access, value);
+	if (within(access, GICD_IPRIORITYR, GICD_ITARGETSR))
+		return priority_access(self, bank_at(self, (offset - GICD_IPRIORITYR) / BANK_SIZE),
+				       access, value);
+	if (within(access, GICD_IROUTER, GICD_IROUTER_END))
+		return router_access(self, access, value);
+	if (within(access, GICD_ICFGR, GICD_ICFGR_END))
+		return configuration_access(
+			self, bank_at(self, (offset - GICD_ICFGR) / sizeof(u64)), access, value);
+	return rare_access(self, access, value);
 }

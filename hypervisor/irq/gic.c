@@ -130,7 +130,7 @@ struct verdict gic_find_cpu(struct gic_cpu *cpu, u64 mpidr, unsigned int index)
 	return lacks(BULKHEAD_GIC_NO_REDISTRIBUTOR, index);
 }
 
-void gic_wait_for_disable(const u8 *frame)
+ALWAYS_INLINE void gic_wait_for_disable(const u8 *frame)
 {
 	bool shared = frame == gic.distributor;
 	const u8 *control = shared ? frame + GICD_CTLR : frame - GIC_FRAME_SIZE + GICR_CTLR;
@@ -145,30 +145,18 @@ void gic_wait_for_disable(const u8 *frame)
 	dmb(oshld);
 }
 
-u32 gic_configure(u8 *frame, unsigned int bank, u32 bits, u32 edges)
+u16 gic_configure(u8 *frame, unsigned int word, u16 bits, u16 edges)
 {
-	u8 *address = frame + GICD_ICFGR + bank * sizeof(u64);
-	u64 old, wanted;
+	u8 *address = frame + GICD_ICFGR + word * sizeof(u32);
+	u32 fields = spread_edges(bits);
 
 	lock(&configuration_lock);
-	old = mmio_read32(address) | (u64)mmio_read32(address + 4) << 32;
-	wanted = old;
-	for_each_bit(bit, bits) {
-		wanted &= ~((u64)GICD_ICFGR_EDGE << 2 * bit);
-		wanted |= edges & BIT(bit) ? (u64)GICD_ICFGR_EDGE << 2 * bit : 0;
-	}
-	if (wanted != old) {
-		mmio_write32(address, wanted);
-		mmio_write32(address + 4, wanted >> 32);
-		wanted = mmio_read32(address) | (u64)mmio_read32(address + 4) << 32;
-	}
+	mmio_write32(address, (mmio_read32(address) & ~fields) | spread_edges(edges & bits));
+	fields = mmio_read32(address);
 	/* The read back must be complete before another CPU starts its own update. */
 	dmb(oshld);
 	unlock(&configuration_lock);
-
-	for_each_bit(bit, bits)
-		edges = wanted >> 2 * bit & GICD_ICFGR_EDGE ? edges | BIT(bit) : edges & ~BIT(bit);
-	return edges;
+	return (edges & ~bits) | (gather_edges(fields) & bits);
 }
 
 u64 gic_route(irq_t irq)
@@ -178,7 +166,7 @@ u64 gic_route(irq_t irq)
 	return mmio_read64(gic.distributor + GICD_IROUTER + irq * sizeof(u64)) & MPIDR_AFFINITY;
 }
 
-void gic_set_route(irq_t irq, u64 route)
+ALWAYS_INLINE void gic_set_route(irq_t irq, u64 route)
 {
 	if (gic.v2)
 		mmio_write8(gic.distributor + GICD_ITARGETSR + irq, route);

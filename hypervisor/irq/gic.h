@@ -67,6 +67,25 @@ static inline u32 gic_group_enable(void)
 	return gic.v2 ? GICD_CTLR_ENABLE_GRP0 : GICD_CTLR_ENABLE_GRP1;
 }
 
+/* Between a bit for each interrupt, and GICD_ICFGR's two of which the upper means "edge". */
+static inline u32 spread_edges(u32 bits)
+{
+	bits = (bits | bits << 8) & 0x00ff00ff;
+	bits = (bits | bits << 4) & 0x0f0f0f0f;
+	bits = (bits | bits << 2) & 0x33333333;
+	return ((bits | bits << 1) & 0x55555555) << 1;
+}
+
+static inline u32 gather_edges(u32 fields)
+{
+	u32 bits = fields >> 1 & 0x55555555;
+
+	bits = (bits | bits >> 1) & 0x33333333;
+	bits = (bits | bits >> 2) & 0x0f0f0f0f;
+	bits = (bits | bits >> 4) & 0x00ff00ff;
+	return (u16)(bits | bits >> 8);
+}
+
 /* The distributor and the redistributors: gic.c. None of the first three changes the GIC. */
 
 struct verdict gic_init(const struct bulkhead_gic_record *record);
@@ -78,8 +97,8 @@ u64 gic_distributor_size(void);
 u64 gic_redistributor_affinity(const u8 *redistributor);
 /* Returns once no interrupt that has been disabled through this frame can be acknowledged. */
 void gic_wait_for_disable(const u8 *frame);
-/* `edges` and the result have a bit for each interrupt of the bank. Some are fixed in hardware. */
-u32 gic_configure(u8 *frame, unsigned int bank, u32 bits, u32 edges);
+/* Sets some triggers in one word of GICD_ICFGR. Returns `edges`, with any that hardware has fixed. */
+u16 gic_configure(u8 *frame, unsigned int word, u16 bits, u16 edges);
 /* On GICv2 a route may be the union of several CPUs'. */
 u64 gic_route(irq_t irq);
 void gic_set_route(irq_t irq, u64 route);
@@ -250,6 +269,13 @@ static inline u64 gic_list_with_source(u64 value, unsigned int source)
 	return value | source << lowest_bit(GICH_LR_PHYSICALID);
 }
 
+static inline u64 gic_list_with_priority(u64 value, u8 priority)
+{
+	if (gic.v2)
+		return (value & ~GICH_LR_PRIORITY) | to_field(priority >> 3, GICH_LR_PRIORITY);
+	return (value & ~LR_PRIORITY) | to_field(priority, LR_PRIORITY);
+}
+
 static inline void gic_list_write_encoded(unsigned int list, u64 value)
 {
 	if (gic.v2)
@@ -269,13 +295,29 @@ static inline void gic_list_write(unsigned int list, u64 entry)
 	gic_list_write_encoded(list, gic_list_encode(entry));
 }
 
-static inline u64 gic_list_read(unsigned int list)
+static inline u64 gic_list_read_encoded(unsigned int list)
 {
 	if (gic.v2)
-		return gic_list_decode(mmio_read32(gic.virtual_control + GICH_LR + 4 * list));
+		return mmio_read32(gic.virtual_control + GICH_LR + 4 * list);
 	if (list < 2)
 		return list == 0 ? read_sysreg(ich_lr0_el2) : read_sysreg(ich_lr1_el2);
 	return list == 2 ? read_sysreg(ich_lr2_el2) : read_sysreg(ich_lr3_el2);
+}
+
+static inline u64 gic_list_read(unsigned int list)
+{
+	return gic_list_decode(gic_list_read_encoded(list));
+}
+
+/* The interrupt that is active, and not pending too, in a list register; or an ID beyond any bank. */
+static inline irq_t gic_list_active_irq(unsigned int list)
+{
+	u64 value = gic_list_read_encoded(list);
+
+	if (gic.v2)
+		return (value & GICH_LR_STATE) == GICH_LR_ACTIVE ? value & GICH_LR_VIRTUALID :
+								   INTID_FIRST_LPI;
+	return (value & LR_STATE) == LR_ACTIVE ? value & LR_VINTID : INTID_FIRST_LPI;
 }
 
 #endif

@@ -14,15 +14,14 @@ void vgic_add_root_cpu(struct vgic *root, struct vgic_cpu *cpu, u64 mpidr)
 static void read_settings(struct irq_bank *bank)
 {
 	u8 *word = bank->frame + 4 * bank->index;
-	u64 fields = mmio_read32(bank->frame + GICD_ICFGR + 8 * bank->index) |
-		     (u64)mmio_read32(bank->frame + GICD_ICFGR + 8 * bank->index + 4) << 32;
+	const u8 *triggers = bank->frame + GICD_ICFGR + 8 * bank->index;
 
 	bank->enabled = mmio_read32(word + GICD_ISENABLER) & bank->owned;
-	for (unsigned int bit = 0; bit < BANK_SIZE && bank_irq(bank, bit) < gic.irq_count; bit++) {
+	bank->edge = gather_edges(mmio_read32(triggers)) | gather_edges(mmio_read32(triggers + 4))
+								   << IRQS_PER_ICFGR;
+	for (unsigned int bit = 0; bit < BANK_SIZE && bank_irq(bank, bit) < gic.irq_count; bit++)
 		bank->priority[bit] =
 			mmio_read8(bank->frame + GICD_IPRIORITYR + bank_irq(bank, bit));
-		bank->edge |= fields >> 2 * bit & GICD_ICFGR_EDGE ? BIT(bit) : 0;
-	}
 }
 
 /* An SPI that firmware owns, or that does not exist, has no priority that can be set. */

@@ -81,7 +81,7 @@ void presence_install(struct vgic_cpu *self)
 		gic_cpu_hand_over();
 		return;
 	}
-	gic_configure(bank->frame, 0, irq_bit(gic.maintenance_irq), 0);
+	gic_configure(bank->frame, 1, irq_bit(gic.maintenance_irq) >> IRQS_PER_ICFGR, 0);
 	claim(self, gic.maintenance_irq);
 	claim(self, KICK_SGI);
 	if (vgic->root)

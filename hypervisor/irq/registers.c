@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <irq/registers.h>
 
-#define IRQS_PER_ICFGR 16
+#define EACH_BYTE 0x01010101U
 
 static void announce(struct vgic_cpu *self, const struct irq_bank *bank, u32 bits)
 {
@@ -56,6 +56,18 @@ static u64 enable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	return 0;
 }
 
+/* A kernel with threaded handlers masks each interrupt as it takes it, from the first list. */
+static bool in_handler_of(struct vgic_cpu *self, const struct irq_bank *bank, u32 bits)
+{
+	irq_t irq;
+
+	if (self->vgic->direct || bank->cpu)
+		return false;
+	gic_lists_synchronise();
+	irq = gic_list_active_irq(0);
+	return irq / BANK_SIZE == bank->index && irq_bit(irq) == bits;
+}
+
 static u64 disable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	struct vgic *vgic = self->vgic;
@@ -67,7 +79,8 @@ static u64 disable(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	if (bits & bank->hard)
 		gic_wait_for_disable(bank->frame);
 	vgic_unlock(vgic);
-	visit(self, HELD_RETURN, bank, bits);
+	if (!in_handler_of(self, bank, bits))
+		visit(self, HELD_RETURN, bank, bits);
 	return 0;
 }
 
@@ -129,6 +142,17 @@ static u64 read_active(struct vgic_cpu *self, struct irq_bank *bank)
 	return visit(self, HELD_LOOK, bank, UINT32_MAX).active;
 }
 
+/* One hard SPI can simply take a free list register. */
+static bool list_as_active(struct vgic_cpu *self, const struct irq_bank *bank, u32 bits)
+{
+	u64 free = self->gic.lists & ~gic_lists_used(&self->gic);
+
+	if (bank->cpu || bits & (bits - 1) || bits & bank->soft || !(free & (free - 1)))
+		return false;
+	gic_list_write(lowest_bit(free), bank_entry(bank, lowest_bit(bits)) ^ LR_STATE);
+	return true;
+}
+
 static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	struct held held;
@@ -139,7 +163,7 @@ static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 	write_unless_parked(self, bank, GICD_ISACTIVER, bits);
 	if (!bank->cpu)
 		atomic_set_bits(&bank->taken, bits & bank->soft);
-	if (!self->vgic->direct)
+	if (!self->vgic->direct && bits && !list_as_active(self, bank, bits))
 		visit_cpu(self, bank->cpu ?: self, (struct held_call){ HELD_ACTIVATE, bank, bits });
 	return 0;
 }
@@ -164,79 +188,50 @@ const struct bit_register bit_registers[] = {
 };
 
 static OUT_OF_LINE u64 write_priorities(struct vgic_cpu *self, struct irq_bank *bank,
-					unsigned int first, u32 bits, u64 value)
+					unsigned int first, u32 bits, u32 values)
 {
 	struct vgic *vgic = self->vgic;
-	u32 changed = 0;
 
 	lock(&vgic->lock);
-	for_each_bit(bit, bits & bank->owned) {
-		u8 priority = value >> 8 * (bit - first) & vgic->priority_mask;
-
-		if (priority != bank->priority[bit]) {
-			bank_set_priority(vgic, bank, bit, priority);
-			changed |= BIT(bit);
-		}
-	}
+	bits &= bank->owned >> first;
+	bank_set_priorities(vgic, bank, first, bits, values & vgic->priority_mask * EACH_BYTE);
 	vgic_unlock(vgic);
-	if (changed)
-		visit(self, HELD_LOOK, bank, changed);
+	visit(self, HELD_LOOK, bank, bits << first);
 	return 0;
 }
 
 u64 priority_access(struct vgic_cpu *self, struct irq_bank *bank, struct access access, u64 value)
 {
 	unsigned int first = access.offset % BANK_SIZE;
-	u32 bits = (BIT(access.size) - 1) << first;
+	u32 word;
 
 	if (access.size != sizeof(u8) && access.size != sizeof(u32))
 		return 0;
 	if (access.write)
-		return write_priorities(self, bank, first, bits, value);
-	value = 0;
-	for_each_bit(bit, bits & bank->owned)
-		value |= (u64)bank->priority[bit] << 8 * (bit - first);
-	return value;
+		return write_priorities(self, bank, first, BIT(access.size) - 1, value);
+	if (access.size == sizeof(u8))
+		return bank->owned >> first & 1 ? bank->priority[first] : 0;
+	__builtin_memcpy(&word, &bank->priority[first], sizeof(word));
+	for_each_bit(byte, ~bank->owned >> first & 0xf)
+		word &= ~(UINT8_MAX * BIT(8 * byte));
+	return word;
 }
 
-/* Between a bit for each interrupt, and GICD_ICFGR's two of which the upper means "edge". */
-static u32 spread_edges(u32 bits)
+OUT_OF_LINE u64 configuration_access(struct vgic_cpu *self, struct irq_bank *bank,
+				     struct access access, u64 value)
 {
-	bits = (bits | bits << 8) & 0x00ff00ff;
-	bits = (bits | bits << 4) & 0x0f0f0f0f;
-	bits = (bits | bits << 2) & 0x33333333;
-	return ((bits | bits << 1) & 0x55555555) << 1;
-}
-
-static u32 gather_edges(u32 fields)
-{
-	u32 bits = fields >> 1 & 0x55555555;
-
-	bits = (bits | bits >> 1) & 0x33333333;
-	bits = (bits | bits >> 2) & 0x0f0f0f0f;
-	bits = (bits | bits >> 4) & 0x00ff00ff;
-	return (u16)(bits | bits >> 8);
-}
-
-u64 configuration_access(struct vgic_cpu *self, struct irq_bank *bank, struct access access,
-			 u64 value)
-{
-	unsigned int first = access.offset & sizeof(u32) ? IRQS_PER_ICFGR : 0;
-	u32 changed;
+	unsigned int half = access.offset / sizeof(u32) % 2, first = half * IRQS_PER_ICFGR;
+	u32 edges = gather_edges(value) << first;
 
 	if (access.size != sizeof(u32))
 		return 0;
 	if (!access.write)
 		return spread_edges((u16)((bank->edge & bank->owned) >> first));
 	/* SGIs are always edge-triggered. */
-	if (bank->cpu && !first)
+	if (bank->cpu && !half)
 		return 0;
 	lock(&self->vgic->lock);
-	changed = (gather_edges(value) << first ^ bank->edge) & bank->owned &
-		  (u32)UINT16_MAX << first;
-	if (changed)
-		write_once(&bank->edge, gic_configure(bank->frame, bank->index,
-						      changed & bank->hard, bank->edge ^ changed));
+	bank_set_edges(bank, half, (edges ^ bank->edge) & bank->owned, edges);
 	vgic_unlock(self->vgic);
 	return 0;
 }

@@ -27,7 +27,7 @@ void cluster_set(struct vgic *vgic, const struct vgic_cpu *cpu, bool present)
 	atomic_write(&cluster->present, present ? cluster->present | bit : cluster->present & ~bit);
 }
 
-struct vgic_cpu *cluster_find(struct vgic *vgic, u64 affinity)
+ALWAYS_INLINE struct vgic_cpu *cluster_find(struct vgic *vgic, u64 affinity)
 {
 	u64 target = gic_sgi_target(affinity);
 	const struct cluster *cluster = cluster_slot(vgic, target);

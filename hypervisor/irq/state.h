@@ -129,11 +129,11 @@ struct vgic {
 	u64 *dir_entry;
 	struct irq_bank banks[BANK_COUNT]; /* the first stays empty */
 	struct cluster clusters[CLUSTER_SLOTS];
-	u8 targets[INTID_SPECIAL]; /* GICv3: a CPU's number. GICv2: a mask of them. */
+	u8 targets[BANK_COUNT * BANK_SIZE]; /* GICv3: a CPU's number. GICv2: a mask of them. */
 };
 
 extern struct vgic_cpu *vgic_cpus[BULKHEAD_MAX_CPUS]; /* by index */
-extern u64 spi_entries[INTID_SPECIAL]; /* like `entries`, for each hard SPI's owner */
+extern u64 spi_entries[BANK_COUNT * BANK_SIZE]; /* like `entries`, for each hard SPI's owner */
 
 static inline void vgic_unlock(struct vgic *vgic)
 {
@@ -188,7 +188,9 @@ static inline u64 bank_entry(const struct irq_bank *bank, unsigned int bit)
 
 /* bank.c: configuration. The caller holds the lock. */
 void bank_init(struct irq_bank *bank, unsigned int index, struct vgic_cpu *cpu);
-void bank_set_priority(struct vgic *vgic, struct irq_bank *bank, unsigned int bit, u8 priority);
+void bank_set_priorities(struct vgic *vgic, struct irq_bank *bank, unsigned int first, u32 bits,
+			 u32 values);
+void bank_set_edges(struct irq_bank *bank, unsigned int half, u32 bits, u32 edges);
 void bank_forward(const struct vgic *vgic, const struct irq_bank *bank, u32 bits);
 void bank_install(struct vgic *vgic, struct irq_bank *bank, u32 bits);
 void bank_quieten(const struct irq_bank *bank, u32 bits);
@@ -221,9 +223,20 @@ void held_mask_from(struct vgic_cpu *self, unsigned int priority, u64 control);
 
 /* visit.c: the interrupts that any CPU of the cell holds. */
 struct held visit_cpu(struct vgic_cpu *self, struct vgic_cpu *holder, struct held_call call);
-struct held visit(struct vgic_cpu *self, enum held_operation operation, struct irq_bank *bank,
-		  u32 bits);
+struct held visit_holders(struct vgic_cpu *self, enum held_operation operation,
+			  struct irq_bank *bank, u32 bits);
 void visit_answer(struct vgic_cpu *self);
+
+/* Asks only about those that their source shows as taken; an SGI has no source to ask. */
+static ALWAYS_INLINE struct held visit(struct vgic_cpu *self, enum held_operation operation,
+				       struct irq_bank *bank, u32 bits)
+{
+	if (self->vgic->direct)
+		return (struct held){ 0 };
+	bits &= bank_read(bank, GICD_ISACTIVER) |
+		(bank->cpu ? bank->soft : atomic_read(&bank->taken));
+	return bits ? visit_holders(self, operation, bank, bits) : (struct held){ 0 };
+}
 
 /* presence.c: gives the physical GIC this CPU's private settings, and lets its guest run. */
 void presence_install(struct vgic_cpu *self);

@@ -43,52 +43,52 @@ struct held visit_cpu(struct vgic_cpu *self, struct vgic_cpu *holder, struct hel
 }
 
 /* The usual reason for an interrupt to be held: this CPU is in its handler. */
-static u32 active_here(struct vgic_cpu *self, const struct irq_bank *bank)
+static u32 active_here(struct vgic_cpu *self, struct irq_bank *bank, u32 bits, bool deactivate)
 {
-	u32 bits = 0;
+	u32 found = 0;
 
 	gic_lists_synchronise();
 	for_each_bit(list, gic_lists_used(&self->gic)) {
-		u64 entry = gic_list_read(list);
-		irq_t irq = field(entry, LR_VINTID);
+		irq_t irq = gic_list_active_irq(list);
 
-		if ((entry & LR_STATE) == LR_ACTIVE && irq >= SGI_COUNT &&
-		    irq / BANK_SIZE == bank->index)
-			bits |= irq_bit(irq);
+		if (irq / BANK_SIZE != bank->index || !(irq_bit(irq) & bits))
+			continue;
+		found |= irq_bit(irq);
+		if (deactivate) {
+			gic_list_write_encoded(list, 0);
+			bank_write(bank, GICD_ICACTIVER, irq_bit(irq));
+		}
 	}
-	return bits;
+	return found;
 }
 
-static OUT_OF_LINE struct held visit_holders(struct vgic_cpu *self, struct held_call call,
-					     struct held found)
+static OUT_OF_LINE struct held ask_all(struct vgic_cpu *self, enum held_operation operation,
+				       struct irq_bank *bank, u32 bits, u32 active)
 {
 	struct vgic *vgic = self->vgic;
-	struct held held = visit_cpu(self, call.bank->cpu ?: self, call);
+	struct held found =
+		visit_cpu(self, bank->cpu ?: self, (struct held_call){ operation, bank, bits });
 
-	for_each_bit(number, call.bank->cpu ? 0 : read_once(&vgic->members) & ~BIT(self->number)) {
-		call.argument &= ~(held.pending | held.active);
-		found = (struct held){ found.pending | held.pending, found.active | held.active };
+	for_each_bit(number, bank->cpu ? 0 : read_once(&vgic->members) & ~BIT(self->number)) {
+		struct held_call call = { operation, bank, bits & ~(found.pending | found.active) };
+		struct held held;
+
 		if (!call.argument)
 			break;
 		held = visit_cpu(self, read_once(&vgic->cpus[number]), call);
+		found = (struct held){ found.pending | held.pending, found.active | held.active };
 	}
-	return (struct held){ found.pending | held.pending, found.active | held.active };
+	return (struct held){ found.pending, found.active | active };
 }
 
-/* Asks only about those that their source shows as taken; an SGI has no source to ask. */
-struct held visit(struct vgic_cpu *self, enum held_operation operation, struct irq_bank *bank,
-		  u32 bits)
+struct held visit_holders(struct vgic_cpu *self, enum held_operation operation,
+			  struct irq_bank *bank, u32 bits)
 {
-	struct held found = { 0 };
+	u32 active = 0;
 
-	if (self->vgic->direct || !bits)
-		return found;
-	bits &= bank_read(bank, GICD_ISACTIVER) |
-		(bank->cpu ? bank->soft : atomic_read(&bank->taken));
-	if (bits && operation != HELD_DEACTIVATE && (!bank->cpu || bank->cpu == self))
-		found.active = bits & active_here(self, bank);
-	if (bits == found.active)
-		return found;
-	return visit_holders(self, (struct held_call){ operation, bank, bits & ~found.active },
-			     found);
+	if (!bank->cpu || bank->cpu == self)
+		active = active_here(self, bank, bits & bank->hard, operation == HELD_DEACTIVATE);
+	if (bits == active)
+		return (struct held){ 0, active };
+	return ask_all(self, operation, bank, bits & ~active, active);
 }
