@@ -148,7 +148,7 @@ static struct attribute *link_attributes[] = {
 	&dev_attr_interrupts.attr,  &dev_attr_states.attr,	NULL,
 };
 
-static const struct attribute_group link_group = { .name = "link", .attrs = link_attributes };
+static const struct attribute_group link_group = { .name = "bulkhead", .attrs = link_attributes };
 __ATTRIBUTE_GROUPS(link);
 
 static const struct pci_device_id link_ids[] = {

@@ -20,7 +20,7 @@
 #include <bulkhead/descriptor.h>
 
 #define BULKHEAD_LINK_DEVICE_PREFIX "/dev/bulkhead-"
-/* Each device in it has a folder "link". */
+/* Each device in it has a folder "bulkhead". */
 #define BULKHEAD_LINK_SYSFS_PATH "/sys/bus/pci/drivers/bulkhead-link"
 
 struct bulkhead_link_info {

@@ -21,7 +21,9 @@ def bulkhead(line, **how):
 
 
 def commands():
-    return re.findall(r"^  bulkhead ((?:cell |link )?[a-z]+)", bulkhead("--help").stdout, re.MULTILINE)
+    return re.findall(
+        r"^  bulkhead ((?:cell |link )?[a-z]+)", bulkhead("--help").stdout, re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize("line", ["--help", "-h", "help", "cell --help"])

@@ -60,7 +60,7 @@ bool links_read(struct links *links, const char *name, struct error *error)
 	if (access(BULKHEAD_LINK_SYSFS_PATH, F_OK))
 		return fail(error, "the link driver is not loaded; run `insmod bulkhead-link.ko`");
 	links->count = 0;
-	glob(BULKHEAD_LINK_SYSFS_PATH "/*:*/link", 0, NULL, &found);
+	glob(BULKHEAD_LINK_SYSFS_PATH "/*:*/bulkhead", 0, NULL, &found);
 	for (size_t i = 0; i < found.gl_pathc && links->count < ARRAY_SIZE(links->list); i++) {
 		struct link *link = &links->list[links->count];
 
