@@ -64,6 +64,13 @@ def test_appended_cell_cannot_push_an_earlier_one_aside(build):
     built.refused(":7: cells.b.address", "cells.a.memory (line 3), placed automatically")
 
 
+def test_memory_can_be_set_aside_for_a_later_pinned_cell(build):
+    address = build(CELL)["a"].first(abi.Region).physical
+    aside = f'reservation.set_aside = "16MiB@{address:#x}"\n'
+    built = build(aside + CELL + SECOND_CELL + f"address = {address}")
+    assert built["b"].first(abi.Region).physical == address
+
+
 def test_everything_can_be_pinned_to_the_page(build):
     built = build(
         '[reservation]\naddress = 0xb0001000\nsize = "128MiB"\n'

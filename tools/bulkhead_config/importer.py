@@ -10,7 +10,7 @@ from . import descriptor as abi
 from . import uarts
 from .jailhouse import Machine, Memory, Option, Partition, PciDevice, Right
 from .problems import listed
-from .spans import KIB, Span, format_numbers, format_size, round_up
+from .spans import KIB, Span, format_numbers, format_size, merge, round_up
 from .spec import CONSOLE_TYPES, CONSOLE_WORD_REGISTERS, JailhouseConsole
 from .writing import comment, toml_numbers, toml_ram, toml_size, toml_text
 
@@ -54,6 +54,8 @@ class Importer:
             *(self._cell(cell) for cell in cells),
             *self._links(),
         ]
+        if pinned := _pinned(cells):
+            blocks.insert(2, ["[reservation]", f"set_aside = {toml_ram(pinned)}"])
         head = comment(f"Imported from Jailhouse's {self.machine.root.name}. Not carried over:")
         head += [line for item in self.left for line in comment(f"- {item}", "  ")]
         return "\n\n".join("\n".join(block) for block in [head, *blocks]) + "\n"
@@ -242,6 +244,12 @@ class Importer:
         if console.type:
             self.left.append(f"{name}: its console at {console.address:#x}, which it does not map")
         return ["uart = false"]
+
+
+def _pinned(cells: list[Partition]) -> list[Span]:
+    """So that one cell's page tables and images are not placed on a later cell or link."""
+    regions = [region for cell in cells for region in cell.memory if region.size]
+    return merge(r.span.outer_pages() for r in regions if not r.flags & (Right.IO | Right.MAILBOX))
 
 
 def _console_keys(console: JailhouseConsole) -> str:

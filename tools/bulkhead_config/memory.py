@@ -86,7 +86,7 @@ class Placer:
         with report.at(system.spec.reservation.table.place()):
             self.pinned = self._pinned_reservation()
         self.pool = [self.pinned] if self.pinned else self._default_pool()
-        self.free = self.pool
+        self.free = subtract(self.pool, system.spec.reservation.set_aside)
         self.fixed: list[Span] = []
 
     def _default_pool(self) -> list[Span]:

@@ -104,6 +104,7 @@ class ReservationSpec:
     address: int | None
     size: int | None
     overlay: bool
+    set_aside: list[Span]
 
 
 @dataclass
@@ -175,6 +176,7 @@ def _reservation(table: Table) -> ReservationSpec:
         address=table.get("address", values.address),
         size=table.get("size", values.size),
         overlay=table.get("method", values.choice("mem", "overlay")) == "overlay",
+        set_aside=table.get("set_aside", values.ram) or [],
     )
     table.finish()
     return spec
