@@ -120,11 +120,16 @@ def test_interrupts_may_go_to_the_gic_and_to_a_lent_controller(build):
     ],
 )
 def test_roots_users_of_a_lent_controller_are_named(build, device, role, user):
-    assert build(CELL + lend(device), toy()).said("warning", f"is the {role} of", user)
+    built = build(CELL + "unconfined_dma = true\n" + lend(device), toy())
+    assert built.said("warning", f"is the {role} of", user)
+
+
+def test_device_with_dma_is_lent_only_if_the_file_accepts_that(build):
+    build(CELL + lend("dma"), toy()).refused("can do DMA", "set unconfined_dma = true")
 
 
 def test_cell_with_dma_is_warned_of_and_sees_its_ram_at_its_physical_address(build):
-    built = build(CELL + lend("dma"), toy())
+    built = build(CELL + "unconfined_dma = true\n" + lend("dma"), toy())
     assert built.said("warning", "DMA (stream 0x42)", "nothing confines")
     assert built["a"].first(abi.Region).guest == built["a"].first(abi.Region).physical
 

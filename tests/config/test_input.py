@@ -256,7 +256,8 @@ def test_removed_cell_leaves_the_folder_and_other_files_stay(build):
 
 
 def test_same_input_gives_the_same_bytes_in_any_process_and_folder(tmp_path):
-    (tmp_path / "s.toml").write_text(CELL + 'devices = ["uart", "spi", "gpio", "dma"]')
+    devices = 'unconfined_dma = true\ndevices = ["uart", "spi", "gpio", "dma"]'
+    (tmp_path / "s.toml").write_text(CELL + devices)
     for seed in "1", "2":
         command = [sys.executable, "-m", "bulkhead_config", "build", tmp_path / "s.toml"]
         command += ["--board", toy(), "-o", tmp_path / seed]

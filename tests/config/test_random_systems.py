@@ -110,6 +110,7 @@ class Author:
             regions=(0.5, [self.region() for _ in range(rng.randrange(1, 3))]),
             devices=(0.3, [pick(self.devices)]),
             shared_devices=(0.15, [pick(self.devices)]),
+            unconfined_dma=(0.15, True),
             layout=(0.15, "board"),
             abi=(0.15, "jailhouse"),
             uart_irq=(0.1, pick([33, 63, 150])),

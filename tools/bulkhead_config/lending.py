@@ -45,7 +45,7 @@ def lend_devices(system: System, report: Report) -> None:
             _check_neighbours(cell, loan, holders, report)
             _warn_of_users(system, cell, loan, users, holders, report)
             _note_needs(cell, loan, holders, report)
-        _warn_of_dma(cell, loan, report)
+        _check_dma(cell, loan, report)
 
 
 def _check_not_lent(cell: Cell, loan: Loan, loans: list[tuple[Cell, Loan]]) -> None:
@@ -164,7 +164,7 @@ def _note_needs(cell: Cell, loan: Loan, holders: dict[Node, Cell], report: Repor
         )
 
 
-def _warn_of_dma(cell: Cell, loan: Loan, report: Report) -> None:
+def _check_dma(cell: Cell, loan: Loan, report: Report) -> None:
     device = loan.device
     if not device.does_dma:
         return
@@ -174,6 +174,6 @@ def _warn_of_dma(cell: Cell, loan: Loan, report: Report) -> None:
         f"confines: through it cells.{cell.spec.name} can read and write all memory"
     )
     if cell.spec.unconfined_dma:
-        report.note(loan.spec.place, text)
+        report.warn(loan.spec.place, text)
     else:
-        report.warn(loan.spec.place, f"{text}; if you accept that, set unconfined_dma = true")
+        report.error(loan.spec.place, f"{text}; if you accept that, set unconfined_dma = true")

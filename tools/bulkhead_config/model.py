@@ -88,8 +88,7 @@ class Cell:
     @property
     def sees_physical_ram(self) -> bool:
         """A device that does DMA is handed addresses that nothing translates."""
-        dma = self.spec.unconfined_dma or any(loan.device.does_dma for loan in self.loans)
-        return self.spec.board_layout or dma
+        return self.spec.board_layout or self.spec.unconfined_dma
 
     @property
     def reset_address(self) -> int:
