@@ -54,7 +54,9 @@ def drop_cpus(tree, cpus):
         tree.del_node(tree.path_offset(f"/cpus/cpu@{cpu}"))
 
 
-@pytest.fixture(scope="module", params=BOARDS)
+@pytest.fixture(
+    scope="module", params=["clusters", pytest.param("regions", marks=pytest.mark.slow)]
+)
 def board(request):
     return BOARDS[request.param]
 
@@ -89,7 +91,14 @@ def run(board, tmp_path_factory):
         "disable": f"bulkhead disable >&2; taskset -c {last} usleep 1000; online_cpus",
     }
     options = f"-accel tcg,thread=single -smp {count} -dtb {file}"
-    return boot(steps, system=system(last), prelude=PRELUDE, add=programs("physical"), qemu=options)
+    return boot(
+        steps,
+        system=system(last),
+        prelude=PRELUDE,
+        add=programs("physical"),
+        qemu=options,
+        timeout=1800,
+    )
 
 
 def test_cpus_of_every_cluster_and_region_join(run):
