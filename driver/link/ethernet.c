@@ -107,7 +107,7 @@ static bool keep_connected(struct port *port)
 static void receive_frame(struct port *port, unsigned int length)
 {
 	struct net_device *net = port->net;
-	bool possible = length >= ETH_HLEN && length <= net->max_mtu + FRAME_OVERHEAD;
+	bool possible = length >= ETH_HLEN && length <= READ_ONCE(net->mtu) + FRAME_OVERHEAD;
 	struct sk_buff *frame = possible ? napi_alloc_skb(&port->napi, length) : NULL;
 
 	if (!frame) {

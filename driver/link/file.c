@@ -220,7 +220,7 @@ static void change_flags(struct vm_area_struct *area, vm_flags_t set, vm_flags_t
 #endif
 }
 
-/* A write that EL2 forbids would stop a whole Linux cell, so no mapping may ever allow one. */
+/* A write or a jump that EL2 forbids would stop a whole Linux cell: no mapping may allow one. */
 static int file_mmap(struct file *file, struct vm_area_struct *area)
 {
 	struct node *node = node_of(file);
@@ -231,7 +231,7 @@ static int file_mmap(struct file *file, struct vm_area_struct *area)
 	if (!(area->vm_flags & VM_MAYSHARE) || area->vm_pgoff > pages ||
 	    vma_pages(area) > pages - area->vm_pgoff)
 		return -EINVAL;
-	if (area->vm_flags & VM_WRITE && !writable)
+	if (area->vm_flags & VM_EXEC || (area->vm_flags & VM_WRITE && !writable))
 		return -EACCES;
 	/* Linux's pages may be larger than the hypervisor's. */
 	down_read(&node->lock);
@@ -242,7 +242,7 @@ static int file_mmap(struct file *file, struct vm_area_struct *area)
 		return error;
 
 	change_flags(area, VM_IO | VM_PFNMAP | VM_DONTEXPAND | VM_DONTDUMP,
-		     writable ? 0 : VM_MAYWRITE);
+		     VM_MAYEXEC | (writable ? 0 : VM_MAYWRITE));
 	area->vm_ops = &mapping_operations;
 	return 0;
 }

@@ -340,7 +340,7 @@ static inline long bulkhead_channel_peek(struct bulkhead_channel *channel)
 		return BULKHEAD_CHANNEL_AGAIN;
 
 	length = __atomic_load_n(&header[0], __ATOMIC_RELAXED);
-	if ((long)length + BULKHEAD_CHANNEL_RECORD > used ||
+	if (used < 0 || length > (uint32_t)used - BULKHEAD_CHANNEL_RECORD ||
 	    __atomic_load_n(&header[1], __ATOMIC_RELAXED) != tail->count)
 		return tail->error = BULKHEAD_CHANNEL_BROKEN;
 	channel->peeked = length + 1;

@@ -3,7 +3,8 @@
  * /dev/bulkhead-NAME: a link, for whoever the file's permissions admit.
  *
  * mmap    Shared, at an offset into the link's memory: the state table, the common section,
- *         then each peer's output. Only the common section and the own output can be writable.
+ *         then each peer's output. Only the common section and the own output can be writable,
+ *         and nothing executable.
  * poll    POLLIN: there was a doorbell or a change of state since this file's last read.
  * read    Waits for that, and gives a uint64_t, the number of interrupts since the last read.
  *         An interrupt masks the link and a read unmasks it, so look in memory after each

@@ -112,6 +112,8 @@ static void check_pages(int fd, int reader, const struct bulkhead_link_info *inf
 		EXPECT_ERROR(map(fd, at, PAGE, PROT_WRITE), writable ? 0 : EACCES);
 		EXPECT_ERROR(map(reader, at, PAGE, PROT_WRITE), EACCES);
 		EXPECT_ERROR(mprotect(page, PAGE, PROT_READ | PROT_WRITE), writable ? 0 : EACCES);
+		EXPECT_ERROR(map(fd, at, PAGE, PROT_EXEC), EACCES);
+		EXPECT_ERROR(mprotect(page, PAGE, PROT_READ | PROT_EXEC), EACCES);
 		EXPECT_ERROR(mremap(page, PAGE, 2 * PAGE, MREMAP_MAYMOVE), EFAULT);
 		if (writable) {
 			*page = 42;

@@ -139,6 +139,8 @@ STEPS = {
         send_frames 20
         wait_for counted rx_frame_errors 50
         wait_for counted rx_length_errors 50
+        cd /sys/class/net/bh-wire/statistics
+        [ $(cat rx_bytes) -le $((1518 * $(cat rx_packets))) ] # none beyond the MTU
     """,
     "wire full": """
         partner link=wire deaf
