@@ -30,8 +30,17 @@ void peer_set_state(struct peer *peer, u32 state)
 {
 	struct link *link = peer->link;
 	u32 *entry = &link->states[peer - link->peers];
+	bool changed;
 
-	if (atomic_swap(entry, state) == state)
+	/* No exclusive access to the table: any peer could make it fail for ever. */
+	lock(&peer->state_lock);
+	changed = peer->state != state;
+	if (changed) {
+		write_once(&peer->state, state);
+		atomic_write(entry, state);
+	}
+	unlock(&peer->state_lock);
+	if (!changed)
 		return;
 	/* A peer may read the table with its caches off. */
 	cache_flush(entry, sizeof(*entry));
@@ -56,7 +65,7 @@ static OUT_OF_LINE u64 other_access(struct peer *peer, u64 offset, bool write, u
 	case IVSHMEM_STATE:
 		if (write)
 			peer_set_state(peer, value);
-		return read_once(&peer->link->states[peer->record->id]);
+		return read_once(&peer->state);
 	default:
 		return 0;
 	}

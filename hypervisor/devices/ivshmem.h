@@ -20,6 +20,8 @@ struct peer {
 	unsigned int owner;
 	u32 command;
 	u32 bar;
+	u32 state;
+	struct lock state_lock;
 } __attribute__((aligned(64)));
 
 struct link {

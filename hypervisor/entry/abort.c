@@ -149,15 +149,19 @@ static void inject_external_abort(u64 syndrome, guest_t address)
 }
 
 /* Invalidating needs the right to write. Cleaning as well does the reader's job, and no harm. */
-static void maintain_cache(struct cpu *self, u64 syndrome, guest_t address)
+static void maintain_cache(struct cpu *self, guest_t address)
 {
 	physical_t physical;
 
-	if ((syndrome & ESR_FSC_TYPE) == FSC_PERMISSION && self->cell != &root &&
-	    space_find_ram(&self->cell->space, address, &physical)) {
+	/* The root's tables change as cells come and go. */
+	if (self->cell == &root)
+		lock(&management);
+	if (space_find_ram(&self->cell->space, address, &physical)) {
 		cache_flush(window_open(&self->windows[0], range(physical, 1)), 1);
 		window_close(&self->windows[0]);
 	}
+	if (self->cell == &root)
+		unlock(&management);
 	context_skip_instruction();
 }
 
@@ -174,7 +178,7 @@ void handle_abort(struct cpu *self, u64 syndrome)
 	if (self->cell == &root && root_may_retry(syndrome, address))
 		return;
 	if (is_data && (syndrome & (ESR_CM | ESR_S1PTW)) == ESR_CM)
-		maintain_cache(self, syndrome, address);
+		maintain_cache(self, address);
 	else if (self->cell == &root)
 		inject_external_abort(syndrome, address);
 	else

@@ -159,6 +159,20 @@ u16 gic_configure(u8 *frame, unsigned int word, u16 bits, u16 edges)
 	return (edges & ~bits) | (gather_edges(fields) & bits);
 }
 
+/* An SPI that firmware owns, or that does not exist, has no priority that can be set. */
+bool gic_spi_is_available(irq_t irq)
+{
+	u8 *address = gic.distributor + GICD_IPRIORITYR + irq;
+	u8 priority = mmio_read8(address);
+
+	if (priority)
+		return true;
+	mmio_write8(address, PRIORITY_STEP);
+	priority = mmio_read8(address);
+	mmio_write8(address, 0);
+	return priority;
+}
+
 u64 gic_route(irq_t irq)
 {
 	if (gic.v2)

@@ -99,6 +99,7 @@ u64 gic_redistributor_affinity(const u8 *redistributor);
 void gic_wait_for_disable(const u8 *frame);
 /* Sets some triggers in one word of GICD_ICFGR. Returns `edges`, with any that hardware has fixed. */
 u16 gic_configure(u8 *frame, unsigned int word, u16 bits, u16 edges);
+bool gic_spi_is_available(irq_t irq);
 /* On GICv2 a route may be the union of several CPUs'. */
 u64 gic_route(irq_t irq);
 void gic_set_route(irq_t irq, u64 route);

@@ -3,6 +3,7 @@
 #include <processor/features.h>
 
 #define GICV2_APR_COUNT 4
+#define MOST_PRIORITY_LEVELS 128
 
 static unsigned int implemented_lists(void)
 {
@@ -156,6 +157,13 @@ void gic_cpu_take(void)
 {
 	clear_active_priorities();
 	set_interface(true, true, to_pmr(PRIORITY_STEP), 0);
+	/* QEMU's GICv3 ignores those writes if it has EL3. Each EOI drops one priority instead. */
+	for (int level = 0;
+	     !gic.v2 && level < MOST_PRIORITY_LEVELS && read_sysreg(icc_rpr_el1) != PRIORITY_IDLE;
+	     level++) {
+		gic_drop_priority(KICK_SGI);
+		isb();
+	}
 }
 
 void gic_cpu_hand_over(void)

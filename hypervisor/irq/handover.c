@@ -24,20 +24,6 @@ static void read_settings(struct irq_bank *bank)
 			mmio_read8(bank->frame + GICD_IPRIORITYR + bank_irq(bank, bit));
 }
 
-/* An SPI that firmware owns, or that does not exist, has no priority that can be set. */
-static bool is_available(irq_t irq)
-{
-	u8 *address = gic.distributor + GICD_IPRIORITYR + irq;
-	u8 priority = mmio_read8(address);
-
-	if (priority)
-		return true;
-	mmio_write8(address, PRIORITY_STEP);
-	priority = mmio_read8(address);
-	mmio_write8(address, 0);
-	return priority;
-}
-
 static u8 read_target(struct vgic_cpu *self, irq_t irq)
 {
 	const struct vgic_cpu *target;
@@ -56,7 +42,7 @@ static void adopt_spis(struct vgic_cpu *self)
 			(GICD_CTLR_ENABLE_GRP0 | GICD_CTLR_ENABLE_GRP1);
 	root->enabled = true;
 	for (irq_t irq = BANK_SIZE; irq < gic.irq_count; irq++) {
-		root->banks[irq / BANK_SIZE].owned |= is_available(irq) ? irq_bit(irq) : 0;
+		root->banks[irq / BANK_SIZE].owned |= gic_spi_is_available(irq) ? irq_bit(irq) : 0;
 		root->targets[irq] = read_target(self, irq);
 	}
 	for (unsigned int index = 1; index * BANK_SIZE < gic.irq_count; index++) {

@@ -92,13 +92,18 @@ static u64 dequeue(struct vgic_cpu *self, u64 entry)
 	return entry | to_field(source, LR_SOURCE);
 }
 
+/* A level interrupt needs no help: it is pending again if its line still is. */
+static void pend_again(struct irq_bank *bank, u32 bits)
+{
+	source_pend(bank,
+		    bits & (read_once(&bank->edge) | read_once(&bank->by_software) | bank->pulsed));
+}
+
 static void give_back(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	bits &= self->queued.bits[bank->index];
 	set_remove(&self->queued, bank->index, bits);
-	/* A level interrupt needs no help: it is pending again if its line still is. */
-	source_pend(bank,
-		    bits & (read_once(&bank->edge) | read_once(&bank->by_software) | bank->pulsed));
+	pend_again(bank, bits);
 	source_finish(self, bank, bits);
 }
 
@@ -118,7 +123,21 @@ static u64 strip(struct vgic_cpu *self, u64 entry)
 	return entry & ~LR_PENDING & ~(irq < SGI_COUNT ? LR_EOI : 0);
 }
 
-/* The GIC only counts the ends of spilled interrupts. Nested ones end most urgent first. */
+/* Nested interrupts end most urgent first. One that was never acknowledged is not among them. */
+static irq_t next_to_end(struct vgic_cpu *self)
+{
+	u64 best = 0;
+
+	for_each_bit(index, self->spilled.banks) {
+		const struct irq_bank *bank = bank_of(self, index * BANK_SIZE);
+
+		best = more_urgent(best, bank,
+				   self->spilled.bits[index] & ~read_once(&bank->forced));
+	}
+	return irq_of(best ?: most_urgent(self, 0, &self->spilled));
+}
+
+/* The GIC only counts the ends of spilled interrupts. */
 static void finish_spilled(struct vgic_cpu *self)
 {
 	/* In EOImode 1 only DIR ends one, and where that traps there is nothing to count. */
@@ -126,7 +145,7 @@ static void finish_spilled(struct vgic_cpu *self)
 		return;
 	for (u64 count = field(gic_virtual_control(), ICH_HCR_EOICOUNT);
 	     count && self->spilled.banks; count--) {
-		irq_t irq = irq_of(most_urgent(self, 0, &self->spilled));
+		irq_t irq = next_to_end(self);
 
 		set_remove(&self->spilled, irq / BANK_SIZE, irq_bit(irq));
 		source_finish(self, bank_of(self, irq), irq_bit(irq));
@@ -229,8 +248,10 @@ static u64 watch_spilled(struct vgic_cpu *self)
 	if (!gic.v2)
 		return ICH_HCR_LRENPIE | ICH_HCR_TC;
 	if (vgic->dir_entry && gic_virtual_settings() & ICH_VMCR_VEOIM &&
-	    read_once(vgic->dir_entry) & PTE_VALID)
+	    !atomic_read(&vgic->dir_trapped)) {
 		space_set_page_reachable(vgic->space, vgic->dir_entry, false);
+		atomic_write(&vgic->dir_trapped, true);
+	}
 	return ICH_HCR_LRENPIE;
 }
 
@@ -299,7 +320,7 @@ void held_add(struct vgic_cpu *self, u64 entry)
 		place_lpi(self, &lists, entry);
 	else if (entry & LR_HW && active(self, &lists, irq / BANK_SIZE) & irq_bit(irq))
 		/* A direct cell's EOI has deactivated it behind this CPU's back. */
-		source_pend(bank_of(self, irq), irq_bit(irq) & bank_of(self, irq)->edge);
+		pend_again(bank_of(self, irq), irq_bit(irq));
 	else
 		enqueue(self, entry);
 	refill(self, &lists);

@@ -108,7 +108,7 @@ void vgic_move_spis(struct vgic *from, struct vgic *to, unsigned int index, u32 
 static void reset_bank(struct vgic *vgic, struct irq_bank *bank)
 {
 	bank_quieten(bank, bank->hard);
-	bank->enabled = bank->edge = bank->by_software = 0;
+	bank->enabled = bank->edge = bank->by_software = bank->forced = 0;
 	bank->latched = bank->line = bank->taken = 0;
 	memset(bank->priority, 0, sizeof(bank->priority));
 	for_each_bit(bit, bank->owned)
@@ -124,6 +124,7 @@ bool vgic_reset_step(struct vgic *vgic, unsigned int step)
 		vgic->enabled = vgic->control;
 		for_each_bit(number, vgic->members)
 			reset_cpu(vgic->cpus[number]);
+		vgic->dir_trapped = false;
 		if (vgic->dir_entry)
 			space_set_page_reachable(vgic->space, vgic->dir_entry, true);
 	} else if (vgic->banks[step].owned) {

@@ -159,6 +159,7 @@ static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 
 	bits &= bank->owned;
 	held = visit(self, HELD_KEEP_ACTIVE, bank, bits);
+	atomic_set_bits(&bank->forced, bits & ~held.active);
 	bits &= ~held.active & ~(held.pending & (bank->cpu ? bank->hard : UINT32_MAX));
 	write_unless_parked(self, bank, GICD_ISACTIVER, bits);
 	if (!bank->cpu)
@@ -170,6 +171,8 @@ static u64 set_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 
 static u64 clear_active(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
+	if (bits & read_once(&bank->forced))
+		atomic_clear_bits(&bank->forced, bits);
 	if (self->vgic->direct)
 		bank_write(bank, GICD_ICACTIVER, bits);
 	else

@@ -25,6 +25,7 @@ struct irq_bank {
 	u32 enabled;
 	u32 edge;
 	u32 by_software; /* made pending by a write, which a level line would not repeat */
+	u32 forced; /* made active by a write, so that no EOI will come for it */
 	u32 pulsed; /* always made pending in that way: the doorbells of links */
 	/* Soft SPIs: the pending latch, the device's line, and whether a CPU holds it. */
 	u32 latched, line, taken;
@@ -127,6 +128,7 @@ struct vgic {
 	/* GICv2, virtual: the page with GICV_DIR, which is taken away to trap it. */
 	struct space *space;
 	u64 *dir_entry;
+	bool dir_trapped; /* and no TLB has the page any more */
 	struct irq_bank banks[BANK_COUNT]; /* the first stays empty */
 	struct cluster clusters[CLUSTER_SLOTS];
 	u8 targets[BANK_COUNT * BANK_SIZE]; /* GICv3: a CPU's number. GICv2: a mask of them. */

@@ -3,7 +3,7 @@
 #include <lib/log.h>
 #include <stdarg.h>
 
-/* A UART that is never ready, say with its clock off, is given up. */
+/* A UART that is never ready, say with its clock off, is given up until a panic. */
 #define UART_POLLS 100000
 #define PANIC_POLLS 10000000
 
@@ -13,6 +13,7 @@ struct transcript log_transcript = { .text = text, .size = sizeof(text) };
 static struct lock log_lock;
 static const struct bulkhead_debug_uart_record *uart;
 static u8 *uart_page;
+static bool uart_stalled;
 
 void log_to_uart(const struct bulkhead_debug_uart_record *record, u8 *page)
 {
@@ -32,9 +33,11 @@ static void uart_put(u8 byte)
 {
 	u8 *data = uart_page + (uart->data & PAGE_OFFSET);
 
+	if (uart_stalled)
+		return;
 	for (int polls = 0; !uart_ready(); polls++) {
 		if (polls == UART_POLLS) {
-			uart = NULL;
+			uart_stalled = true;
 			return;
 		}
 		cpu_relax();
@@ -106,6 +109,7 @@ void panic(const char *format, ...)
 
 	for (int polls = 0; polls < PANIC_POLLS && !try_lock(&log_lock); polls++)
 		cpu_relax();
+	uart_stalled = false;
 	va_start(arguments, format);
 	put_line("bulkhead: PANIC: ", format, arguments);
 	va_end(arguments);

@@ -151,6 +151,8 @@ TEST(an_end_that_is_not_free_or_not_the_systems_is_refused)
 	CHECK_REFUSED(offer(), NO_SUCH_LINK);
 	FIRST(&cell, link)->irq = LINK_IRQ(1);
 	CHECK_CAUSE(offer(), EMULATED_IRQ, LINK_IRQ(1), 0);
+	FIRST(&cell, link)->irq = FIRST(&cell, uart)->irq;
+	CHECK_CAUSE(offer(), EMULATED_IRQ, FIRST(&cell, uart)->irq, 0);
 	FIRST(&cell, link)->slot = BULKHEAD_PCI_SLOTS;
 	CHECK_REFUSED(offer(), BAD_RECORD);
 	ADD(&cell, link, shape, GUEST_EXTRA + MIB, 2, SLOT + 1, LINK_IRQ(2));
