@@ -34,16 +34,6 @@
 	frame	\op, 14, 15
 	.endm
 
-	.macro	all_others op
-	smccc_registers \op
-	frame	\op, 18, 19
-	frame	\op, 20, 21
-	frame	\op, 22, 23
-	frame	\op, 24, 25
-	frame	\op, 26, 27
-	frame	\op, 28, 29
-	.endm
-
 	.macro	no_others op
 	.endm
 
@@ -72,7 +62,8 @@
 	cmp	x2, #FIRST_UNSAVED_REGISTER
 	b.hs	1f
 	serve	\handler
-1:	serve	\handler, all_others
+1:	adr	x3, \handler
+	b	serve_with_unsaved
 	.endm
 
 	.macro	count offset, temporary
@@ -245,6 +236,29 @@ sysreg:
 	b.ls	priority_mask
 	serve_with_register handle_sysreg, ESR_RT_SHIFT
 
+/* Calls the handler in x3 from a stub, 16 bytes long, that saves and restores register number x2. */
+serve_with_unsaved:
+	volatiles stp
+	mov	x0, sp
+	adr	x4, 1f - 16 * FIRST_UNSAVED_REGISTER
+	add	x4, x4, x2, lsl #4
+	br	x4
+1:	.irp	n, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+	str	x\n, [sp, #8 * \n]
+	blr	x3
+	ldr	x\n, [sp, #8 * \n]
+	b	2f
+	.endr
+	/* x30 and XZR are among the volatiles. */
+	.rept	2
+	blr	x3
+	b	2f
+	.skip	8
+	.endr
+2:	volatiles ldp
+	scratch	ldp
+	return
+
 other_trap:
 	cmp	x2, #EC_SMC64
 	b.ne	1f
@@ -302,7 +316,13 @@ sdei_entry:
 	.global	arch_enter_guest
 arch_enter_guest:
 	mov	sp, x0
-	all_others ldp
+	smccc_registers ldp
+	frame	ldp, 18, 19
+	frame	ldp, 20, 21
+	frame	ldp, 22, 23
+	frame	ldp, 24, 25
+	frame	ldp, 26, 27
+	frame	ldp, 28, 29
 	volatiles ldp
 	scratch	ldp
 	return
