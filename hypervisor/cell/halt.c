@@ -5,7 +5,7 @@
 #include <processor/clock.h>
 #include <processor/firmware.h>
 
-#define SIGNAL_INTERVAL_MS 2
+#define SIGNAL_INTERVAL_MS 20
 
 static bool is_parked(const struct cpu *cpu)
 {
