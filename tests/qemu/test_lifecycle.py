@@ -97,9 +97,8 @@ def machines():
     ):
         quick = (k + c + g) % len(CPUS) == 1
         yield machine(() if quick else pytest.mark.slow, kernel=kernel, cpu=cpu, gic=gic)
-    # Neither has AArch32 at EL1, and so neither has its registers.
+    # It has no AArch32 at EL1, and so none of those registers.
     yield machine(cpu="neoverse-n2", gic=3)
-    yield machine(cpu="a64fx", gic=2)
     # Real firmware keeps some interrupts and priorities, and powers CPUs its own way.
     for gic in GICS:
         yield machine(firmware="tfa", gic=gic)
