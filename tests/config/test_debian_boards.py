@@ -70,7 +70,8 @@ def test_any_device_that_can_be_lent_has_no_broken_reference(tmp_path, step, sha
         listing = run("devices", "--board", path, "--json")
         devices = [] if result.status else json.loads(listing.output)["devices"]
         for device in devices[::share]:
-            text = result.output + f"unconfined_dma = true\ndevices = [{json.dumps(device['path'])}]\n"
+            text = result.output + "unconfined_dma = true\n"
+            text += f"devices = [{json.dumps(device['path'])}]\n"
             built = build_in(tmp_path, text, path)
             if built.status == 0:
                 lent += 1
