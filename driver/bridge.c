@@ -105,7 +105,7 @@ static int probe(void)
 		return -ENOMEM;
 	while (pci_find_bus(domain, 0))
 		domain++;
-	buses = (struct resource)DEFINE_RES_NAMED(0, 1, KBUILD_MODNAME, IORESOURCE_BUS);
+	buses = (struct resource){ .name = KBUILD_MODNAME, .flags = IORESOURCE_BUS };
 	pci_add_resource(&bridge->windows, &buses);
 	pci_add_resource_offset(&bridge->windows, &window,
 				window.start - BULKHEAD_ROOT_WINDOW_ON_BUS);
@@ -127,8 +127,12 @@ int bridge_add(const struct bulkhead_header *system)
 	config_space = ioremap(memory->base, BULKHEAD_ECAM_SIZE);
 	if (!config_space)
 		return -ENOMEM;
-	window = (struct resource)DEFINE_RES_MEM_NAMED(memory->base + BULKHEAD_ECAM_SIZE,
-						       BULKHEAD_PCI_WINDOW_SIZE, KBUILD_MODNAME);
+	window = (struct resource){
+		.name = KBUILD_MODNAME,
+		.start = memory->base + BULKHEAD_ECAM_SIZE,
+		.end = memory->base + BULKHEAD_ECAM_SIZE + BULKHEAD_PCI_WINDOW_SIZE - 1,
+		.flags = IORESOURCE_MEM,
+	};
 	error = insert_resource(&iomem_resource, &window);
 	if (!error)
 		error = map_irqs(system);
