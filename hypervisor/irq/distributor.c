@@ -121,24 +121,47 @@ static OUT_OF_LINE u64 router_access(struct vgic_cpu *self, struct access access
  * GICD_CPENDSGIR and GICD_SPENDSGIR, which reach only the CPU that uses them. In a
  * direct cell they name sources as GICC_IAR does there: by physical interface.
  */
+static u32 read_sgi_sources(struct vgic_cpu *self, irq_t first)
+{
+	unsigned int word = first / 8;
+	u64 sources = read_once(&self->inbox.words[word]) | self->sgis.words[word];
+
+	if (self->vgic->direct)
+		return mmio_read32(gic.distributor + GICD_SPENDSGIR + first);
+	gic_lists_synchronise();
+	for_each_bit(list, gic_lists_used(&self->gic)) {
+		u64 entry = gic_list_read(list);
+		irq_t irq = field(entry, LR_VINTID);
+
+		if (entry & LR_PENDING && irq / 8 == word)
+			sources |= sgi_set_bits(irq, BIT(field(entry, LR_SOURCE)));
+	}
+	return sources >> first % 8 * 8;
+}
+
 static OUT_OF_LINE u64 sgi_pending_access(struct vgic_cpu *self, struct access access, u64 value)
 {
+	irq_t first = access.offset % SGI_COUNT;
 	bool direct = self->vgic->direct;
-	u64 result = 0;
 
-	for (unsigned int i = 0; i < access.size; i++) {
-		irq_t sgi = access.offset % SGI_COUNT + i;
-		u8 written = access.write ? value >> 8 * i : 0;
-		u8 sources = direct ? gic_cpu_take_sgi(&self->gic, sgi) : held_take_sgi(self, sgi);
+	if (!access.write)
+		return read_sgi_sources(self, first & ~3U) >> first % 4 * 8 &
+		       (BIT(8 * access.size) - 1);
+	for (irq_t sgi = first; sgi < first + access.size; sgi++, value >>= 8) {
+		u8 sources = 0;
 
-		result |= (u64)sources << 8 * i;
-		sources = access.offset < GICD_SPENDSGIR ? sources & ~written : sources | written;
+		if (access.offset >= GICD_SPENDSGIR)
+			sources = value;
+		else if ((u8)value)
+			sources = (direct ? gic_cpu_take_sgi(&self->gic, sgi) :
+					    held_take_sgi(self, sgi)) &
+				  ~value;
 		if (direct)
 			gic_cpu_pend_sgi(&self->gic, sgi, sources);
 		else if (sources & self->vgic->members)
 			sgi_post(self, sgi, sources & self->vgic->members);
 	}
-	return result;
+	return 0;
 }
 
 static u64 word_access(struct vgic_cpu *self, struct access access, u64 value)

@@ -103,8 +103,10 @@ static void give_back(struct vgic_cpu *self, struct irq_bank *bank, u32 bits)
 {
 	bits &= self->queued.bits[bank->index];
 	set_remove(&self->queued, bank->index, bits);
+	/* QEMU's GICv2 would let a new target take one that is still active here. */
+	source_finish(self, bank, bits & ~bank->soft);
 	pend_again(bank, bits);
-	source_finish(self, bank, bits);
+	source_finish(self, bank, bits & bank->soft);
 }
 
 /* What may stay of an entry. An LPI cannot be queued, and has no active state to keep. */
