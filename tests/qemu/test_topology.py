@@ -9,12 +9,8 @@ from bulkhead_ci.workspace import capture
 from harness import boot
 from qemu.root_cell import FIXED_MEMORY, PRELUDE, programs
 
-# Each: how many CPUs QEMU has, and which of them the device tree lists; the rest stay off.
-# QEMU starts a cluster after every 16th CPU, and a second redistributor region after the 123rd.
-BOARDS = {
-    "clusters": (18, tuple(range(18))),
-    "regions": (125, (0, 17, 35, 123, 124)),
-}
+# QEMU starts a cluster after every 16th CPU. tests/host/ has several redistributor regions.
+CPUS = 18
 
 
 def system(last):
@@ -48,31 +44,16 @@ def use_four_interrupt_cells(tree):
         node, depth = tree.next_node(node, depth)
 
 
-def drop_cpus(tree, cpus):
-    tree.del_node(tree.path_offset("/cpus/cpu-map"))
-    for cpu in cpus:
-        tree.del_node(tree.path_offset(f"/cpus/cpu@{cpu}"))
-
-
-@pytest.fixture(
-    scope="module", params=["clusters", pytest.param("regions", marks=pytest.mark.slow)]
-)
-def board(request):
-    return BOARDS[request.param]
-
-
 @pytest.fixture(scope="module")
-def run(board, tmp_path_factory):
-    count, listed = board
+def run(tmp_path_factory):
     file = tmp_path_factory.mktemp("topology") / "board.dtb"
-    capture(*Machine(smp=count).command("-machine", f"dumpdtb={file}"))
+    capture(*Machine(smp=CPUS).command("-machine", f"dumpdtb={file}"))
     tree = libfdt.Fdt(file.read_bytes())
     use_four_interrupt_cells(tree)
-    drop_cpus(tree, set(range(count)) - set(listed))
     tree.pack()  # QEMU doubles the size, which must stay below the 2 MiB that Linux allows
     file.write_bytes(tree.as_bytearray())
 
-    last = len(listed) - 1
+    last = CPUS - 1
     steps = {
         "enable": f"""
             insmod bulkhead.ko
@@ -90,25 +71,24 @@ def run(board, tmp_path_factory):
         },
         "disable": f"bulkhead disable >&2; taskset -c {last} usleep 1000; online_cpus",
     }
-    options = f"-accel tcg,thread=single -smp {count} -dtb {file}"
+    options = f"-accel tcg,thread=single -smp {CPUS} -dtb {file}"
     return boot(
         steps,
         system=system(last),
         prelude=PRELUDE,
         add=programs("physical"),
         qemu=options,
-        timeout=1800,
     )
 
 
-def test_cpus_of_every_cluster_and_region_join(run):
+def test_cpus_of_every_cluster_join(run):
     assert run["enable"].output.split() == ["confined"] * 4
 
 
 @pytest.mark.parametrize("cell", ["virtual", "direct"])
-def test_cell_spans_clusters_and_regions(run, cell):
+def test_cell_spans_clusters(run, cell):
     assert "smp: 2 CPUs counted to 2000" in run[cell].output
 
 
-def test_every_cpu_is_given_back(run, board):
-    assert run["disable"].output == f"0-{len(board[1]) - 1}\n"
+def test_every_cpu_is_given_back(run):
+    assert run["disable"].output == f"0-{CPUS - 1}\n"
