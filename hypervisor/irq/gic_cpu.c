@@ -153,14 +153,19 @@ static unsigned int to_pmr(unsigned int priority)
 	return gic.halved_pmr ? 0x80 | priority >> 1 : priority;
 }
 
+/* A Non-secure read of GICC_RPR may show the idle priority shifted like any other. */
+static bool has_running_priority(void)
+{
+	return gic_read(cpu_interface, GICC_RPR, icc_rpr_el1) <
+	       (gic.v2 ? PRIORITY_IDLE - 1 : PRIORITY_IDLE);
+}
+
 void gic_cpu_take(void)
 {
 	clear_active_priorities();
 	set_interface(true, true, to_pmr(PRIORITY_STEP), 0);
-	/* QEMU's GICv3 ignores those writes if it has EL3. Each EOI drops one priority instead. */
-	for (int level = 0;
-	     !gic.v2 && level < MOST_PRIORITY_LEVELS && read_sysreg(icc_rpr_el1) != PRIORITY_IDLE;
-	     level++) {
+	/* QEMU's GICs may keep their running priority even so. Each EOI drops one level of it. */
+	for (int level = 0; level < MOST_PRIORITY_LEVELS && has_running_priority(); level++) {
 		gic_drop_priority(KICK_SGI);
 		isb();
 	}
@@ -287,7 +292,7 @@ bool gic_cpu_can_wake(void)
 {
 	return gic_read(cpu_interface, GICC_CTLR, icc_igrpen1_el1) & GICC_CTLR_ENABLE &&
 	       gic_read(cpu_interface, GICC_PMR, icc_pmr_el1) > to_pmr(0) &&
-	       gic_read(cpu_interface, GICC_RPR, icc_rpr_el1) == PRIORITY_IDLE;
+	       !has_running_priority();
 }
 
 unsigned int gic_cpu_take_sgi(const struct gic_cpu *cpu, irq_t sgi)

@@ -230,8 +230,8 @@ OUT_OF_LINE u64 configuration_access(struct vgic_cpu *self, struct irq_bank *ban
 		return 0;
 	if (!access.write)
 		return spread_edges((u16)((bank->edge & bank->owned) >> first));
-	/* SGIs are always edge-triggered. */
-	if (bank->cpu && !half)
+	/* SGIs are edges. A GIC-400's PPIs are fixed too, and QEMU's GICv2 shares theirs among CPUs. */
+	if (bank->cpu && (!half || gic.v2))
 		return 0;
 	lock(&self->vgic->lock);
 	bank_set_edges(bank, half, (edges ^ bank->edge) & bank->owned, edges);
