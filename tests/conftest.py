@@ -20,10 +20,19 @@ def shared_parameters(item):
     ]
 
 
+def is_off_diagonal(item):
+    """Two boots show each GIC and each delivery mode; these are the other two."""
+    params = getattr(getattr(item, "callspec", None), "params", {})
+    corner = params.get("gic"), params.get("mode")
+    return item.get_closest_marker("diagonal") and corner in ((3, "direct"), (2, "virtual"))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keeps tests that share a boot in one process, so that the boot happens once."""
     for item in items:
+        if is_off_diagonal(item):
+            item.add_marker(pytest.mark.slow)
         if not item.get_closest_marker("xdist_group"):
             group = "-".join([item.path.stem, *shared_parameters(item)])
             item.add_marker(pytest.mark.xdist_group(group))

@@ -5,6 +5,8 @@ import pytest
 
 from qemu import guests
 
+pytestmark = pytest.mark.diagonal
+
 UNDECODABLE = "an emulated device, with a pair, write-back or SIMD access"
 FORBIDDEN = "which the region's access rights forbid"
 FAULTS = {

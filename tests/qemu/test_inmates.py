@@ -9,6 +9,8 @@ import pytest
 import harness
 from qemu import guests
 
+pytestmark = pytest.mark.diagonal
+
 LIBRARY_ARGUMENTS = 'flag number=-42 hex=0xFEDCBA9876543210 twice=1 text="a hidden=1 b" twice=2'
 EXAMPLES = {
     "hello": r"Hello from a cell with 3 CPUs and \d+ KiB of free memory\nCommand line: .*ticks=20",

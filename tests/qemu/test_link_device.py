@@ -9,6 +9,8 @@ import pytest
 import harness
 from qemu import guests
 
+pytestmark = pytest.mark.diagonal
+
 # "third" is in the other mode, so that doorbells cross between the two.
 SYSTEM = """
 [cells.master]
