@@ -52,8 +52,8 @@ def run(gic, mode):
 
 @pytest.fixture(scope="module")
 def run_with_sdei():
-    steps = {"features": "cat /sys/kernel/bulkhead/features", **LEFTOVERS, **STOPPING}
-    return guests.boot(steps, "direct", firmware="tfa")
+    steps = {"features": "cat /sys/kernel/bulkhead/features", **LEFTOVERS}
+    return guests.boot(steps | {"asleep": STOPPING["asleep"]}, "direct", firmware="tfa")
 
 
 def check_stopped(step):
@@ -91,10 +91,16 @@ def test_interrupt_state_is_reset_with_the_cell(run, after, guest, case):
 
 
 @pytest.mark.xdist_group("sdei")
-@pytest.mark.parametrize("how", DEAF)
-def test_masked_direct_cell_is_stopped_through_sdei(run_with_sdei, how):
+def test_masked_sleeping_direct_cell_is_stopped_through_sdei(run_with_sdei):
     assert "sdei" in run_with_sdei["features"].output
-    check_stopped(run_with_sdei[how])
+    check_stopped(run_with_sdei["asleep"])
+
+
+# With firmware, QEMU runs one CPU at a time, and those that spin leave Linux little of it.
+@pytest.mark.slow
+def test_masked_spinning_direct_cell_is_stopped_through_sdei():
+    steps = {"spinning": STOPPING["spinning"]}
+    check_stopped(guests.boot(steps, "direct", firmware="tfa", timeout=1800)["spinning"])
 
 
 @pytest.mark.xdist_group("sdei")

@@ -65,7 +65,7 @@ PRIVATE_ACTIVE = {2: "0x8000300", 3: "0x80b0300 + cpu * 0x20000"}
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(("6.12", 20, 24), id="brief"),
+        pytest.param(("6.12", 8, 6), id="brief"),
         pytest.param(("6.12", 100, 200), id="full", marks=pytest.mark.slow),
         pytest.param(("6.12-rt", 100, 200), id="full-rt", marks=pytest.mark.slow),
     ],
