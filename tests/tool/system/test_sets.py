@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """How `up` reads a folder, and judges whether its descriptors belong together."""
 
+import hashlib
 import itertools
 import random
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -125,6 +127,65 @@ def test_file_that_a_power_cut_emptied_is_named(folder, name, cause):
     assert re.search(f"{name}: .*{cause}", refusal(folder))
 
 
+def drop_comments(folder):
+    """Leaves the manifest as it was before there were hashes."""
+    manifest = folder / "manifest.txt"
+    manifest.write_text(re.sub(r"#.*\n", "", manifest.read_text()))
+
+
+def test_manifest_has_the_hash_of_every_descriptor_and_image(folder):
+    lines = (folder / "manifest.txt").read_text().splitlines()
+    hashes = dict(line.split(":")[1:] for line in lines if line.startswith("#sha256:"))
+    files = [*folder.glob("*.cell"), *folder.glob("*.image")]
+    assert hashes == {each.name: hashlib.sha256(each.read_bytes()).hexdigest() for each in files}
+    names = {line for line in lines if not line.startswith("#")}
+    assert names == {each.name for each in folder.iterdir()} - {"manifest.txt"}
+
+
+@pytest.mark.parametrize("content", [bytes(MIB // 2), bytes(MIB - 1) + b"\1"], ids=["half", "bit"])
+def test_damaged_image_is_refused_until_its_hash_is_deleted(folder, content):
+    (folder / "large.image").write_bytes(content)
+    assert re.search("large.image: it is damaged.*delete the line", refusal(folder))
+    manifest = folder / "manifest.txt"
+    manifest.write_text(re.sub(r"#sha256:large.image:.*\n", "", manifest.read_text()))
+    assert order(folder) == ORDER
+
+
+def test_damaged_initrd_is_refused(tmp_path):
+    stored = Path(__file__).parents[2] / "compatibility/f96862b/toy"
+    text = f'[cells.a]\ncpus = [1]\nmemory = "64MiB"\nimage = "{stored}/Image"\ninitrd = "rd"\n'
+    (tmp_path / "system.toml").write_text(text)
+    (tmp_path / "rd").write_bytes(bytes(KIB))
+    assert run("build", tmp_path / "system.toml", "--board", toy(), "-o", tmp_path).status == 0
+    assert order(tmp_path) == ["a"]
+    (tmp_path / "a.initrd").write_bytes(bytes(KIB - 1))
+    assert "a.initrd: it is damaged" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["system", "plain"])
+def test_descriptor_of_another_build_is_refused_even_if_it_would_fit(folder, name):
+    other = read(folder, name)
+    other.notes.append(abi.Item(0x7FFF, b"another build"))
+    (folder / f"{name}.cell").write_bytes(other.encode())
+    assert f"{name}.cell: it is not from the same build" in refusal(folder)
+    drop_comments(folder)
+    assert order(folder) == ORDER
+
+
+def test_manifest_that_is_cut_after_any_line_or_within_one_is_refused(folder):
+    whole = (folder / "manifest.txt").read_bytes()
+    ends = [found.end() for found in re.finditer(b"\n", whole)]
+    for end in [*ends[:-1], 3, ends[-2] - 9, len(whole) - 2]:
+        (folder / "manifest.txt").write_bytes(whole[:end])
+        assert re.search("manifest.txt: .*damaged", refusal(folder))
+
+
+def test_manifest_with_a_garbled_hash_is_refused(folder):
+    manifest = folder / "manifest.txt"
+    manifest.write_text(manifest.read_text().replace("plain.image:", "plain.image:?"))
+    assert "not 64 hexadecimal digits" in refusal(folder)
+
+
 def copied(kind, *fields, source="small", source_kind=None):
     def change(cell, folder):
         model = first(read(folder, source), source_kind or kind)
@@ -193,6 +254,7 @@ MISMATCHES = {
 @pytest.mark.parametrize("cause", MISMATCHES)
 def test_cell_from_another_build_is_refused(folder, cause):
     cell = read(folder, "plain")
+    drop_comments(folder)
     MISMATCHES[cause](cell, folder)
     (folder / "plain.cell").write_bytes(cell.encode())
     assert re.search(f"plain.cell: .*(?:{cause})", refusal(folder))

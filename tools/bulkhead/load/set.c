@@ -12,11 +12,6 @@
 #include "driver/descriptor_file.h"
 #include "output/terminal.h"
 
-#define SYSTEM_FILE "system.cell"
-#define MANIFEST "manifest.txt"
-#define MAX_MANIFEST_SIZE (64 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static bool join_path(char path[PATH_MAX], const char *folder, const char *name,
 		      struct error *error)
 {
@@ -27,12 +22,12 @@ static bool join_path(char path[PATH_MAX], const char *folder, const char *name,
 	       fail(error, "%s: its path is too long; move the folder", name);
 }
 
-/* Hidden files are skipped: editors and other operating systems leave them behind. */
+/* Skips the manifest's comments, and hidden files, which editors and other systems leave behind. */
 static bool names_a_cell(const char *name)
 {
 	const char *suffix = strrchr(name, '.');
 
-	return name[0] != '.' && suffix && strcmp(suffix, ".cell") == 0 &&
+	return name[0] != '.' && name[0] != '#' && suffix && strcmp(suffix, ".cell") == 0 &&
 	       strcmp(name, SYSTEM_FILE) != 0;
 }
 
@@ -47,6 +42,31 @@ static bool add_file_size(struct member *member, const char *path, struct error 
 			    path, strerror(errno));
 	member->image_size += (uint64_t)status.st_size;
 	return true;
+}
+
+static bool check_descriptor(const struct set *set, const char *name, const char *path,
+			     const struct file *file, struct error *error)
+{
+	struct digest listed = manifest_digest(&set->manifest, name), found;
+
+	if (!listed.text[0])
+		return true;
+	found = digest_of(file->content);
+	return digest_equal(&listed, &found) ||
+	       fail(error,
+		    "%s: it is not from the same build as " MANIFEST_FILE
+		    ", which has another hash for it; copy or build the whole folder again",
+		    path);
+}
+
+/* The manifest knows a file by the name that the descriptor's note gives it. */
+static struct digest listed_digest(const struct set *set, const struct member *member,
+				   uint32_t note_type)
+{
+	char name[PATH_MAX];
+
+	copy_text(name, sizeof(name), descriptor_note(member->payload.cell, note_type));
+	return manifest_digest(&set->manifest, name);
 }
 
 static bool starts_before(const struct member *one, const struct member *other)
@@ -71,9 +91,12 @@ static bool add_member(struct set *set, const char *name, struct error *error)
 	set->members[set->count++] = member;
 	if (!join_path(member->path, set->folder, name, error) ||
 	    !payload_open(&member->payload, member->path, error) ||
+	    !check_descriptor(set, name, member->path, &member->payload.descriptor, error) ||
 	    !add_file_size(member, member->payload.image_path, error) ||
 	    !add_file_size(member, member->payload.initrd_path, error))
 		return false;
+	member->listed_image = listed_digest(set, member, BULKHEAD_NOTE_IMAGE);
+	member->listed_initrd = listed_digest(set, member, BULKHEAD_NOTE_INITRD);
 
 	/* Insert it in the order of starting. */
 	for (; place && starts_before(member, set->members[place - 1]); place--)
@@ -88,7 +111,7 @@ static int is_cell_entry(const struct dirent *entry)
 }
 
 /* Adds every cell in the folder. With a manifest, it only warns of those that are not listed. */
-static bool scan_folder(struct set *set, const char *manifest, struct error *error)
+static bool scan_folder(struct set *set, struct error *error)
 {
 	struct dirent **entries;
 	int count = scandir(set->folder, &entries, is_cell_entry, alphasort);
@@ -100,57 +123,34 @@ static bool scan_folder(struct set *set, const char *manifest, struct error *err
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
-		if (!manifest)
+		if (!set->manifest.count)
 			done = done && add_member(set, name, error);
-		else if (!has_word(manifest, name))
-			print_message("%s is not in " MANIFEST ", and is left out", name);
+		else if (!manifest_lists(&set->manifest, name))
+			print_message("%s is not in " MANIFEST_FILE ", and is left out", name);
 		free(entries[i]);
 	}
 	free(entries);
 	return done;
 }
 
-static bool add_listed(struct set *set, char *manifest, struct error *error)
+static bool add_members(struct set *set, struct error *error)
 {
-	const char *name;
+	char path[PATH_MAX];
 
-	if (strncmp(manifest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		manifest += strlen(BYTE_ORDER_MARK);
-	if (!scan_folder(set, manifest, error))
+	if (!join_path(path, set->folder, MANIFEST_FILE, error))
 		return false;
-	while ((name = strsep(&manifest, WHITE_SPACE))) {
+	if (access(path, F_OK) == 0 && !manifest_open(&set->manifest, path, error))
+		return false;
+	if (!check_descriptor(set, SYSTEM_FILE, set->system_path, &set->system_file, error) ||
+	    !scan_folder(set, error))
+		return false;
+	for (size_t i = 0; i < set->manifest.count; i++) {
+		const char *name = set->manifest.words[i];
+
 		if (names_a_cell(name) && !add_member(set, name, error))
 			return false;
 	}
 	return true;
-}
-
-static bool add_members(struct set *set, struct error *error)
-{
-	char path[PATH_MAX], *manifest;
-	struct file file;
-	bool done;
-
-	if (!join_path(path, set->folder, MANIFEST, error))
-		return false;
-	if (access(path, F_OK) != 0)
-		return scan_folder(set, NULL, error);
-	if (!file_open(&file, path, MAX_MANIFEST_SIZE, error))
-		return false;
-	manifest = strndup((const char *)file.content.data, file.content.size);
-	file_close(&file);
-	if (!manifest)
-		return fail(error, "out of memory");
-	/* A power cut can leave the manifest empty, which must not pass for a set without cells. */
-	if (strstr(manifest, SYSTEM_FILE))
-		done = add_listed(set, manifest, error);
-	else
-		done = fail(error,
-			    "%s: it does not list " SYSTEM_FILE
-			    ", so it is damaged; copy or build the whole folder again",
-			    path);
-	free(manifest);
-	return done;
 }
 
 bool set_open(struct set *set, const char *folder, struct error *error)
@@ -177,7 +177,40 @@ void set_close(struct set *set)
 		payload_free(&set->members[i]->payload);
 		free(set->members[i]);
 	}
+	manifest_close(&set->manifest);
 	file_close(&set->system_file);
+}
+
+static bool check_image(const char *path, const struct digest *listed, const struct digest *found,
+			struct error *error)
+{
+	return !listed->text[0] || digest_equal(listed, found) ||
+	       fail(error,
+		    "%s: it is damaged or has been replaced, since " MANIFEST_FILE
+		    " has another hash for it; copy or build the whole folder again, or, to run it "
+		    "as it is, delete the line with that hash",
+		    path);
+}
+
+static bool check_images(const struct member *member, struct error *error)
+{
+	const struct payload *payload = &member->payload;
+
+	return check_image(payload->image_path, &member->listed_image, &member->image_digest,
+			   error) &&
+	       check_image(payload->initrd_path, &member->listed_initrd, &member->initrd_digest,
+			   error);
+}
+
+bool member_hash(struct member *member, struct error *error)
+{
+	const char *image = member->payload.image_path, *initrd = member->payload.initrd_path;
+
+	if (!image[0])
+		return true;
+	return digest_of_file(&member->image_digest, image, error) &&
+	       (!initrd[0] || digest_of_file(&member->initrd_digest, initrd, error)) &&
+	       check_images(member, error);
 }
 
 bool member_lay_out(struct member *member, struct error *error)
@@ -186,5 +219,16 @@ bool member_lay_out(struct member *member, struct error *error)
 
 	if (!payload->image_path[0])
 		return true;
-	return payload_add_defaults(payload, error) && payload_lay_out(payload, NULL, error);
+	if (!payload_add_defaults(payload, error) || !payload_lay_out(payload, NULL, error))
+		return false;
+	/* Hash the bytes that will be loaded: by now the path may lead to another file. */
+	for (size_t i = 0; i < payload->count; i++) {
+		const struct source *source = &payload->sources[i];
+
+		if (source->kind == SOURCE_INITRD)
+			member->initrd_digest = digest_of(source->content);
+		else
+			member->image_digest = digest_of(source->content);
+	}
+	return check_images(member, error);
 }

@@ -2,6 +2,7 @@
 /* A set: the system and its cells, as `bulkhead-config build` has written them into a folder. */
 #pragma once
 
+#include "load/manifest.h"
 #include "load/payload.h"
 
 #define SET_MAX_CELLS (BULKHEAD_MAX_CELLS - 1)
@@ -11,6 +12,10 @@ struct member {
 	char path[PATH_MAX];
 	struct payload payload;
 	uint64_t image_size; /* of its files, as they are stored */
+	/* The hashes that the manifest gives those files, if it does. */
+	struct digest listed_image, listed_initrd;
+	/* The hashes that they have. Both are empty until the files have been read. */
+	struct digest image_digest, initrd_digest;
 };
 
 struct set {
@@ -18,6 +23,7 @@ struct set {
 	char system_path[PATH_MAX];
 	struct file system_file;
 	const struct bulkhead_header *system;
+	struct manifest manifest;
 	size_t count;
 	/*
 	 * In the order in which they start: the critical ones, smallest first, and then the rest.
@@ -25,9 +31,15 @@ struct set {
 	struct member *members[SET_MAX_CELLS];
 };
 
-/* Reads the descriptors, but no image. Call set_close() whatever this returns. */
+/*
+ * Reads the descriptors and checks them against the manifest, but reads no image. Call set_close()
+ * whatever this returns.
+ */
 bool set_open(struct set *set, const char *folder, struct error *error);
 void set_close(struct set *set);
 
-/* Reads and places a member's images, if it has any. */
+/* Hashes a member's images, if it has any, and refuses one that differs from the manifest's. */
+bool member_hash(struct member *member, struct error *error);
+
+/* Does the same, and also places them. */
 bool member_lay_out(struct member *member, struct error *error);

@@ -2,6 +2,7 @@
 """Writes files all together or not at all, and never over an input or a file of the user's."""
 
 import errno
+import hashlib
 import os
 import re
 import stat
@@ -34,8 +35,9 @@ def _earlier_files(folder: Path) -> list[str]:
     """The files that the last build wrote here. None if the manifest is not a build's."""
     manifest = folder / MANIFEST
     names = manifest.read_text("utf-8-sig", "replace").split() if manifest.is_file() else []
-    # An empty manifest is ours too: a power cut during a build can leave one.
-    return [MANIFEST, *names] if SYSTEM_FILE in names or _has_content(manifest, b"") else []
+    # An empty or short manifest is ours too: a power cut during a build can leave one.
+    is_ours = SYSTEM_FILE in names or "#begin" in names or _has_content(manifest, b"")
+    return [MANIFEST, *names] if is_ours else []
 
 
 def _is_left_over(folder: Path, name: str) -> bool:
@@ -69,10 +71,23 @@ def _write_folder(folder: Path, files: dict[str, bytes], inputs: list[Path]) -> 
         )
     # An image that is already in place stays the user's: no later build may remove it.
     own = {n: data for n, data in files.items() if n not in users or not _is_copy(n)}
-    own[MANIFEST] = "".join(f"{name}\n" for name in own).encode()
+    own[MANIFEST] = _manifest(list(own), files)
     stale = [n for n in earlier if n not in files and _is_left_over(folder, n) and not is_input(n)]
     with tempfile.TemporaryDirectory(prefix=".building-", dir=folder) as scratch:
         _replace(folder, Path(scratch), own, stale)
+
+
+def _manifest(names: list[str], files: dict[str, bytes]) -> bytes:
+    """The names, and in comments the hash of all that `up` reads. See load/manifest.h of the tool.
+
+    A comment is one word, so that a reader that splits at white space finds no name within it.
+    """
+    hashes = [
+        f"#sha256:{name}:{hashlib.sha256(content).hexdigest()}"
+        for name, content in files.items()
+        if _CELLS_FILE.fullmatch(name)
+    ]
+    return "".join(f"{line}\n" for line in ("#begin", *names, *hashes, "#end")).encode()
 
 
 def _is_copy(name: str) -> bool:
