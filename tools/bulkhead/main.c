@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
+#include "cli/services.h"
 #include "driver/driver.h"
 #include "output/terminal.h"
 
@@ -111,6 +112,7 @@ int main(int argc, char **argv)
 {
 	enum status status;
 
+	run_if_daemon(argv);
 	/* With line buffering, a message that is printed in pieces is still written at once. */
 	setvbuf(stderr, NULL, _IOLBF, 0);
 	status = dispatch(argc, argv);
