@@ -103,8 +103,8 @@ enum bulkhead_record_type {
 	BULKHEAD_RECORD_ROOT_DEVICES = 41, /* optional */
 	BULKHEAD_RECORD_WITHHELD = 42, /* up to BULKHEAD_MAX_WITHHELD */
 	BULKHEAD_RECORD_BARRED_CALLS = 43, /* up to BULKHEAD_MAX_FIRMWARE_RANGES */
-	/* 44 is in supervision.h. */
-	BULKHEAD_RECORD_TYPES = 45,
+	/* 44 is in supervision.h, and 45 in virtio.h. */
+	BULKHEAD_RECORD_TYPES = 46,
 };
 
 /*

@@ -30,7 +30,9 @@ enum bulkhead_event {
 	BULKHEAD_EVENT_CONSOLE = 3,
 	/* A debugged cell has begun to halt. */
 	BULKHEAD_EVENT_DEBUG = 4,
-	BULKHEAD_EVENT_KINDS = 5,
+	/* One of the cell's virtio devices has news: call VIRTIO_PENDING. */
+	BULKHEAD_EVENT_VIRTIO = 5,
+	BULKHEAD_EVENT_KINDS = 6,
 };
 
 #endif

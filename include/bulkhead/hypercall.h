@@ -79,7 +79,8 @@ enum bulkhead_hypercall {
 	BULKHEAD_HC_FAIL = 18,
 	/*
 	 * The features have 19 to 22, 30 and 31 in supervision.h, 23 and 24 in
-	 * bandwidth.h, 25 and 26 in dma.h, 27 in its.h, and 33 in debug.h. 34 is in events.h.
+	 * bandwidth.h, 25 and 26 in dma.h, 27 in its.h, 33 in debug.h, and 40 to 44 in virtio.h.
+	 * 34 is in events.h.
 	 */
 	/*
 	 * (ticks, ticks): what to add to the system counter to get the ticks since the start of
@@ -106,7 +107,7 @@ enum bulkhead_hypercall {
 	 * watchdog ends that run. It hides no other fault.
 	 */
 	BULKHEAD_HC_REPORT_CRASH = 39,
-	BULKHEAD_HYPERCALLS = 40,
+	BULKHEAD_HYPERCALLS = 45,
 };
 
 /* A CPU that is kept is parked at EL2 whenever it would be powered off, and counts as off. */
@@ -200,6 +201,7 @@ struct bulkhead_fault {
 #define BULKHEAD_FEATURE_SUBPAGE 0x80
 #define BULKHEAD_FEATURE_DEBUG_UART 0x100
 #define BULKHEAD_FEATURE_DEBUG 0x200
+#define BULKHEAD_FEATURE_VIRTIO 0x400
 
 struct bulkhead_info {
 	uint32_t abi_version;

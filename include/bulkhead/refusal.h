@@ -91,7 +91,8 @@ enum bulkhead_refusal_code {
 
 	/*
 	 * The features have 96 to 103 in supervision.h, 104 to 111 in bandwidth.h,
-	 * 112 to 119 in its.h, 120 to 143 in dma.h, and 144 to 151 in debug.h.
+	 * 112 to 119 in its.h, 120 to 143 in dma.h, 144 to 151 in debug.h, and 152 to 167 in
+	 * virtio.h.
 	 */
 };
 
