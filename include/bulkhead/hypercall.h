@@ -21,6 +21,8 @@
 #define BULKHEAD_HYPERCALL_BASE 0xc6000000
 #define BULKHEAD_MAX_TRANSFER 0x8000
 #define BULKHEAD_ROOT_ID 0
+/* In a set of cells, the one with this ID. The root is in none. */
+#define BULKHEAD_CELL_BIT(id) (1ULL << ((id) - 1))
 
 enum bulkhead_hypercall {
 	/* () -> BULKHEAD_ABI_VERSION */

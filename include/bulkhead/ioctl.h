@@ -136,6 +136,14 @@ enum bulkhead_driver_refusal_code {
 	BULKHEAD_REFUSED_SPARE_SECURE = 0x151,
 	BULKHEAD_REFUSED_SPARE_ASSERTED = 0x152,
 
+	/* Updating the system descriptor. */
+	BULKHEAD_REFUSED_SYSTEM_DIFFERS = 0x1a0, /* the type of a record that is fixed at enable */
+	BULKHEAD_REFUSED_RESERVATION_DIFFERS = 0x1a1, /* base, size of the running one */
+	/* Base, size: it was taken from Linux, or moved, and the new descriptor forbids that. */
+	BULKHEAD_REFUSED_RESERVATION_TAKEN = 0x1a2,
+	BULKHEAD_REFUSED_LINK_OPEN = 0x1a3, /* a process ID, or 0; `device` is the link */
+	BULKHEAD_REFUSED_LINK_UP = 0x1a4, /* `device` is the link, `owner_name` its interface */
+
 	/* What could read or change a kernel that is locked down. */
 	BULKHEAD_REFUSED_LOCKDOWN_DEVICE =
 		0x158, /* `device` may master the bus, or control others */
@@ -196,12 +204,15 @@ struct bulkhead_load {
 	uint32_t reserved;
 };
 
-/* ENABLE, CELL_CREATE and SEAL: make the checks that change nothing, and stop there. */
+/* ENABLE, UPDATE, CELL_CREATE and SEAL: make the checks that change nothing, and stop there. */
 #define BULKHEAD_FLAG_CHECK_ONLY 0x1
 /* CELL_CREATE: closing this file destroys the cell, unless CELL_START has succeeded by then. */
 #define BULKHEAD_FLAG_PROVISIONAL 0x2
 
-/* CELL_CREATE, SHUTDOWN, RESTART and DESTROY: ask no cell, and heed no lock. */
+/*
+ * CELL_CREATE, SHUTDOWN, RESTART and DESTROY: ask no cell, and heed no lock. UPDATE: remove a link
+ * even if Linux is using it, as DISABLE does.
+ */
 #define BULKHEAD_FLAG_FORCE 0x4
 /* ENABLE: return before a colored root has given up its pages, so that cells can start meanwhile. */
 #define BULKHEAD_FLAG_BACKGROUND 0x8
@@ -258,5 +269,13 @@ struct bulkhead_load {
  * file the cell's debugger, and closing it detaches. DETACH returns when it is done.
  */
 #define BULKHEAD_IOCTL_CELL_DEBUG BULKHEAD_IOCTL(14)
+/*
+ * data, size: a whole system descriptor, which replaces the running one, or else nothing changes.
+ * Only its links and its notes may differ: see bulkhead_system_difference() in reader.h. The links
+ * that it lacks are removed, and then its new ones are added. No cell may be a peer of the first,
+ * or hold the memory or interrupts of the second. With CHECK_ONLY, `position` has the
+ * BULKHEAD_CELL_BIT of each cell that will have been destroyed by then.
+ */
+#define BULKHEAD_IOCTL_UPDATE BULKHEAD_IOCTL(20)
 
 #endif

@@ -381,6 +381,63 @@ static inline struct bulkhead_memory bulkhead_link_memory(const struct bulkhead_
 				  bulkhead_color_count(system));
 }
 
+static inline bool bulkhead_items_equal(const struct bulkhead_item *one,
+					const struct bulkhead_item *other)
+{
+	return one && other && one->size == other->size && !memcmp(one, other, one->size);
+}
+
+/*
+ * Whether `link`, a record of `system`, is the same in `other`: its shape, its memory and the
+ * root's end. An update from either to the other leaves such a link alone, and replaces any other.
+ */
+static inline bool bulkhead_link_is_in(const struct bulkhead_header *other,
+				       const struct bulkhead_header *system,
+				       const struct bulkhead_link_record *link)
+{
+	struct bulkhead_memory own = bulkhead_link_memory(system, &link->link);
+	struct bulkhead_memory others = bulkhead_link_memory(other, &link->link);
+	const struct bulkhead_link_record *record;
+
+	for_each_record(record, other, BULKHEAD_RECORD_LINK) {
+		if (bulkhead_items_equal(&record->item, &link->item))
+			return own.size == others.size && own.pattern == others.pattern;
+	}
+	return false;
+}
+
+static inline bool bulkhead_record_is_of_link(uint32_t type)
+{
+	return type == BULKHEAD_RECORD_LINK || type == BULKHEAD_RECORD_STATE_TABLE ||
+	       type == BULKHEAD_RECORD_LINK_COLORS;
+}
+
+static inline bool bulkhead_records_equal(const struct bulkhead_header *one,
+					  const struct bulkhead_header *other, uint32_t type)
+{
+	const struct bulkhead_item *ones = NULL, *others = NULL;
+
+	do {
+		ones = bulkhead_record(one, type, ones);
+		others = bulkhead_record(other, type, others);
+	} while (bulkhead_items_equal(ones, others));
+	return !ones && !others;
+}
+
+/*
+ * The lowest type of record that is fixed at enable, and in which two system descriptors differ.
+ * It is 0 if they differ only in their links and their notes, so that one can replace the other.
+ */
+static inline uint32_t bulkhead_system_difference(const struct bulkhead_header *one,
+						  const struct bulkhead_header *other)
+{
+	for (uint32_t type = 1; type < BULKHEAD_RECORD_TYPES; type++) {
+		if (!bulkhead_record_is_of_link(type) && !bulkhead_records_equal(one, other, type))
+			return type;
+	}
+	return 0;
+}
+
 static inline struct bulkhead_memory
 bulkhead_region_memory(const struct bulkhead_header *system, const struct bulkhead_header *cell,
 		       const struct bulkhead_region_record *region)

@@ -89,6 +89,9 @@ enum bulkhead_refusal_code {
 	BULKHEAD_REFUSED_BAD_ENTRY = 83, /* guest address: unaligned, or not in executable memory */
 	BULKHEAD_REFUSED_NOT_LOADED = 84,
 
+	/* Updating the links. */
+	BULKHEAD_REFUSED_LINK_HAS_PEER = 168, /* the address of a link that would go; owner */
+
 	/*
 	 * The features have 96 to 103 in supervision.h, 104 to 111 in bandwidth.h,
 	 * 112 to 119 in its.h, 120 to 143 in dma.h, 144 to 151 in debug.h, and 152 to 167 in
