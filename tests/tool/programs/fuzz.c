@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "formats/tree.h"
+#include "formats/virtio.h"
 #include "load/layout.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -32,6 +33,24 @@ static void walk_tree(struct bytes blob)
 	}
 	for_each_tree_node(node, tree)
 		tree_has_string(tree, node, "compatible", "arm,pl011");
+}
+
+static void read_virtio(const struct bulkhead_header *cell)
+{
+	static struct virtio_specs specs;
+	struct error error = { "" };
+
+	if (!virtio_specs_read(cell, &specs, &error)) {
+		assert(strchr(error.text, ';'));
+		return;
+	}
+	for (unsigned int i = 0; i < specs.count; i++) {
+		const struct virtio_spec *spec = &specs.list[i];
+
+		assert(memchr(spec->source, '\0', sizeof(spec->source)));
+		assert(!strpbrk(spec->source, "\n\033") && !strpbrk(spec->tag, "\n\033"));
+		assert(spec->backend != BULKHEAD_BACKEND_BLOCK || spec->source[0] == '/');
+	}
 }
 
 static bool lies_in_a_region(const struct layout *layout, const struct piece *piece)
@@ -114,6 +133,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (bulkhead_check_descriptor(cell, whole, BULKHEAD_KIND_CELL, &refusal)) {
 		walk_tree(descriptor_note(cell, BULKHEAD_NOTE_DEVICE_TREE));
+		read_virtio(cell);
 		lay_out(cell, (struct bytes){ data + whole, size - whole });
 	}
 	free(cell);
