@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "backends/keeper.h"
 #include "daemon/service.h"
 #include "daemon/supervisor.h"
 
@@ -10,6 +11,7 @@ static const struct service {
 	const char *name; /* SERVICE_PREFIX and the kind */
 	service_function *serve;
 } services[] = {
+	{ SERVICE_PREFIX "virtio", keep_virtio },
 	{ NULL, NULL },
 };
 

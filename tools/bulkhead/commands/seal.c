@@ -44,7 +44,7 @@ static void print_risk(enum risk_kind kind, const char *what, void *context)
 	struct listing *listing = context;
 	bool same_kind = listing->count && kind == listing->kind;
 
-	if (same_kind && differ_only_in_address(listing->first, what)) {
+	if (same_kind && kind != RISK_VIRTIO && differ_only_in_address(listing->first, what)) {
 		listing->alike++;
 		return;
 	}

@@ -12,7 +12,6 @@
 
 #include "base/signals.h"
 
-#define INIT 1
 #define SUPERVISOR_DIED SIGRTMIN
 
 static struct daemon_state *shared;
@@ -28,7 +27,7 @@ static void become_supervisor(int number)
 /* Init signals all processes at once, so the supervisor may not have taken note yet. */
 static void on_termination(int number, siginfo_t *signal, void *context)
 {
-	if (signal->si_pid == INIT)
+	if (signal->si_pid == INIT_PID)
 		shared->ending = DAEMON_SYSTEM_ENDS;
 	deferring.sa_handler(number);
 }

@@ -12,6 +12,8 @@
 #define RUN_FOLDER "/run/bulkhead"
 #define DAEMON_FOLDER RUN_FOLDER "/daemons"
 
+#define INIT_PID 1
+
 /* The supervisor's argv[0], and what precedes the kind in the service's. */
 #define SUPERVISOR_NAME "supervise"
 #define SERVICE_PREFIX "bulkhead-"

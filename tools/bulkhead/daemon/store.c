@@ -11,7 +11,7 @@ union rights {
 };
 
 /* The message's data is the list itself, which tells the reader where the gaps are. */
-static bool send_files(int socket, const struct stored_files *files)
+bool files_send(int socket, const struct stored_files *files)
 {
 	struct iovec data = { (void *)files, sizeof(*files) };
 	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1 };
@@ -31,7 +31,7 @@ static bool send_files(int socket, const struct stored_files *files)
 		message.msg_control = &rights;
 		message.msg_controllen = CMSG_SPACE(size);
 	}
-	return sendmsg(socket, &message, 0) == sizeof(*files);
+	return sendmsg(socket, &message, MSG_NOSIGNAL) == sizeof(*files);
 }
 
 int store_create(const struct stored_files *files)
@@ -41,7 +41,7 @@ int store_create(const struct stored_files *files)
 
 	if (socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends))
 		return -1;
-	sent = send_files(ends[0], files);
+	sent = files_send(ends[0], files);
 	cause = errno;
 	close(ends[0]);
 	if (sent)
@@ -51,7 +51,7 @@ int store_create(const struct stored_files *files)
 	return -1;
 }
 
-bool store_read(int store, struct stored_files *files)
+bool files_receive(int socket, struct stored_files *files, int flags)
 {
 	struct iovec data = { files, sizeof(*files) };
 	union rights rights;
@@ -63,7 +63,7 @@ bool store_read(int store, struct stored_files *files)
 	};
 	size_t offset = 0;
 
-	if (recvmsg(store, &message, MSG_PEEK | MSG_DONTWAIT | MSG_CMSG_CLOEXEC) < 0)
+	if (recvmsg(socket, &message, flags | MSG_CMSG_CLOEXEC) != sizeof(*files))
 		return false;
 	if (message.msg_flags & MSG_CTRUNC) {
 		errno = EMFILE;
@@ -76,6 +76,11 @@ bool store_read(int store, struct stored_files *files)
 		offset += sizeof(int);
 	}
 	return true;
+}
+
+bool store_read(int store, struct stored_files *files)
+{
+	return files_receive(store, files, MSG_PEEK | MSG_DONTWAIT);
 }
 
 void stored_files_close(struct stored_files *files)

@@ -19,3 +19,7 @@ int store_create(const struct stored_files *files);
 /* Gives new descriptors for the files, which stay in the store. */
 bool store_read(int store, struct stored_files *files);
 void stored_files_close(struct stored_files *files);
+
+/* For any socket of packets whose sender is trusted. `flags` are recvmsg()'s. */
+bool files_send(int socket, const struct stored_files *files);
+bool files_receive(int socket, struct stored_files *files, int flags);

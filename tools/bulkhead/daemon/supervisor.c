@@ -16,7 +16,6 @@
 #define LONGEST_DELAY_MS 5000
 /* A service that has run for this long is restarted after the first delay again. */
 #define STEADY_MS 10000
-#define INIT 1
 
 /* Waits for SIGCHLD or SIGTERM. A SIGTERM ends the daemon only from init or from daemon_stop(). */
 static void await_signal(struct daemon_state *state, const struct timespec *timeout)
@@ -27,7 +26,7 @@ static void await_signal(struct daemon_state *state, const struct timespec *time
 	sigemptyset(&awaited);
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGTERM);
-	if (sigtimedwait(&awaited, &signal, timeout) == SIGTERM && signal.si_pid == INIT)
+	if (sigtimedwait(&awaited, &signal, timeout) == SIGTERM && signal.si_pid == INIT_PID)
 		state->ending = DAEMON_SYSTEM_ENDS;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <bulkhead/reader.h>
+#include <bulkhead/virtio_backend.h>
 
 #include "driver/sysfs.h"
 #include "machine/kernel.h"
@@ -139,21 +140,42 @@ static bool explain_request(unsigned long code, const struct bulkhead_request *r
 	return false;
 }
 
-bool driver_request(unsigned long code, struct bulkhead_request *request, const char *subject,
-		    struct error *error)
+/* Returns the ioctl's result, or -1. */
+static int make_request(unsigned long code, struct bulkhead_request *request, const char *subject,
+			struct error *error)
 {
-	bool done;
+	int result;
 
 	/* A request may be used again, and must not keep the answer to the last one. */
 	memset(&request->refusal, 0, sizeof(request->refusal));
 	memset(request->device, 0, sizeof(request->device));
 	if (!open_device(error))
-		return false;
-	done = ioctl(device, code, request) == 0;
-	if (!done && errno != ECANCELED)
-		return explain_errno(errno, subject, error);
-	report_unreclaimed(request, !done);
-	return done || explain_request(code, request, subject, error);
+		return -1;
+	result = ioctl(device, code, request);
+	if (result < 0 && errno != ECANCELED) {
+		explain_errno(errno, subject, error);
+		return -1;
+	}
+	report_unreclaimed(request, result < 0);
+	if (result < 0)
+		explain_request(code, request, subject, error);
+	return result;
+}
+
+bool driver_request(unsigned long code, struct bulkhead_request *request, const char *subject,
+		    struct error *error)
+{
+	return make_request(code, request, subject, error) >= 0;
+}
+
+int driver_open_virtio(const char *cell, unsigned int index, struct error *error)
+{
+	struct bulkhead_request request;
+
+	if (!driver_name_cell(&request, cell, error))
+		return -1;
+	request.position = index;
+	return make_request(BULKHEAD_IOCTL_VIRTIO_OPEN, &request, NULL, error);
 }
 
 bool driver_transfer(unsigned long code, struct bulkhead_request *request, void *buffer,

@@ -80,10 +80,10 @@ static bool insert(const char *path, struct error *error)
 	return done;
 }
 
-static void run_modprobe(void)
+void modprobe(const char *module)
 {
-	static char program[] = "modprobe", name[] = NAME;
-	char *const words[] = { program, name, NULL };
+	static char program[] = "modprobe";
+	char *const words[] = { program, (char *)module, NULL };
 	pid_t child;
 
 	/* The first process of an initramfs has no PATH. */
@@ -98,7 +98,7 @@ bool module_load(const char *folder, struct error *error)
 		return fail(error, "/sys is empty; mount sysfs there, and devtmpfs on /dev");
 	if (module_is_in(folder))
 		return insert(path_in(folder), error);
-	run_modprobe();
+	modprobe(NAME);
 	if (driver_loaded())
 		return true;
 	fail(error, "modprobe could not load the module; install it, or copy it to %s",

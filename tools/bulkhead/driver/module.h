@@ -11,3 +11,6 @@ bool module_is_ready(void);
 /* Loads the folder's module or, if it has none, the one that modprobe finds. */
 bool module_load(const char *folder, struct error *error);
 void module_unload(void);
+
+/* Runs modprobe for any module. The caller looks for the result. */
+void modprobe(const char *module);

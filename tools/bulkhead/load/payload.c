@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "driver/descriptor_file.h"
 #include "driver/driver.h"
+#include "system/cells.h"
 
 /* The limit for an image that comes through a pipe. Regular files are mapped, and have none. */
 #define MAX_STREAM_SIZE (512 * MIB)
@@ -128,12 +129,15 @@ bool payload_run(const struct payload *payload, uint32_t flags, struct error *er
 		descriptor_request(&payload->descriptor, BULKHEAD_FLAG_PROVISIONAL | flags);
 	struct bulkhead_request request = { 0 };
 
-	if (!driver_request(BULKHEAD_IOCTL_CELL_CREATE, &create, payload->path, error))
+	if (!cell_create_by(&create, payload->path, error))
 		return false;
 	memcpy(request.name, create.name, sizeof(request.name));
 	request.instance = create.instance;
-	return layout_send(&payload->layout, request, error) &&
-	       driver_request(BULKHEAD_IOCTL_CELL_START, &request, create.name, error);
+	if (layout_send(&payload->layout, request, error) &&
+	    driver_request(BULKHEAD_IOCTL_CELL_START, &request, create.name, error))
+		return true;
+	cell_abandon(&create);
+	return false;
 }
 
 void payload_free(struct payload *payload)

@@ -36,7 +36,7 @@ bool payload_lay_out(struct payload *payload, const char *command_line, struct e
 /* Loads a layout into the cell that the request names. */
 bool layout_send(const struct layout *layout, struct bulkhead_request request, struct error *error);
 
-/* Creates, loads and starts the cell. If it does not start, driver_close() destroys it. */
+/* Creates, loads and starts the cell. If it does not start, or the tool dies, it is destroyed. */
 bool payload_run(const struct payload *payload, uint32_t flags, struct error *error);
 
 void payload_free(struct payload *payload);

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "formats/descriptor.h"
+#include "formats/virtio.h"
 #include "machine/chip.h"
 #include "machine/masters.h"
 
@@ -48,6 +49,9 @@ static const struct signs {
 	[RISK_HEAT] = { "heat", "leave cells running on a chip that is too hot", "", "", "" },
 	[RISK_FIRMWARE] = { "firmware", "do whatever the firmware does for these calls", "", "",
 			    "" },
+	[RISK_VIRTIO] = { "virtio",
+			  "read, rewrite or withhold all that a cell keeps on them or gets from them",
+			  "", "", "" },
 };
 
 const char *risk_name(enum risk_kind kind)
@@ -325,6 +329,30 @@ static void find_firmware_calls(const struct risk_survey *survey)
 	}
 }
 
+static void find_virtio_devices(const struct risk_survey *survey,
+				const struct bulkhead_header *cell)
+{
+	static const char *const names[] = {
+		[BULKHEAD_BACKEND_BLOCK] = "disk ",
+		[BULKHEAD_BACKEND_NET] = "network card on ",
+		[BULKHEAD_BACKEND_RNG] = "source of random numbers",
+		[BULKHEAD_BACKEND_VSOCK] = "vsock",
+		[BULKHEAD_BACKEND_VHOST_USER] = "vhost-user device at ",
+	};
+	static struct virtio_specs specs;
+	struct error error;
+
+	if (!virtio_specs_read(cell, &specs, &error))
+		survey->found(RISK_VIRTIO, error.text, survey->context);
+	for (unsigned int i = 0; i < specs.count; i++) {
+		char what[MESSAGE_SIZE + PATH_MAX];
+
+		snprintf(what, sizeof(what), "the cell %s's %s%s", cell->name,
+			 names[specs.list[i].backend], specs.list[i].source);
+		survey->found(RISK_VIRTIO, what, survey->context);
+	}
+}
+
 void risks_find(const struct risk_survey *survey)
 {
 	uint64_t options = descriptor_options(survey->system);
@@ -348,4 +376,6 @@ void risks_find(const struct risk_survey *survey)
 				      survey->context);
 	}
 	find_firmware_calls(survey);
+	for (size_t i = 0; i < survey->cell_count; i++)
+		find_virtio_devices(survey, survey->cells[i]);
 }

@@ -3,6 +3,7 @@
 
 #include <bulkhead/hypercall.h>
 #include <bulkhead/reader.h>
+#include <bulkhead/virtio.h>
 
 static const struct feature {
 	uint32_t bit;
@@ -26,6 +27,8 @@ static const struct feature {
 	{ BULKHEAD_FEATURE_DEBUG_UART, BULKHEAD_RECORD_DEBUG_UART, BULKHEAD_RECORD_DEBUG_UART,
 	  "uart", "the debug UART" },
 	{ BULKHEAD_FEATURE_DEBUG, 0, 0, "debug", "the debugger" },
+	{ BULKHEAD_FEATURE_VIRTIO, BULKHEAD_RECORD_VIRTIO, BULKHEAD_RECORD_VIRTIO, "virtio",
+	  "virtio devices" },
 };
 
 uint32_t feature_of_record(uint64_t type)

@@ -8,6 +8,7 @@
 #include <bulkhead/ioctl.h>
 #include <bulkhead/its.h>
 #include <bulkhead/supervision.h>
+#include <bulkhead/virtio_backend.h>
 
 #include "base/util.h"
 
@@ -176,6 +177,17 @@ static const struct {
 	TEXT(NOT_DEBUGGED, "this program is not the cell's debugger; attach first"),
 	TEXT(NOT_HALTED, "the cell runs, or that CPU is off; halt the cell first"),
 	TEXT(BAD_DEBUG_REQUEST, "the debugger's operation %vu is unknown or malformed; " FROM_ONE_BUILD),
+
+	TEXT(NO_SUCH_VIRTIO, "the cell has no virtio device %vu; " FROM_ONE_BUILD),
+	TEXT(BAD_VIRTIO_REQUEST, "the virtio operation %vu is unknown or malformed; " FROM_ONE_BUILD),
+	TEXT(VIRTIO_SETUP,
+	     "the back end offers what the virtio device cannot have, at byte %vu of its setup; " FROM_ONE_BUILD),
+	TEXT(VIRTIO_IN_USE,
+	     "a virtio device's features and queues cannot change while its guest drives it, or after the seal; shut the cell down first, or use the back end that it had"),
+	TEXT(VIRTIO_AREA, "the bytes at %rg are misaligned, or beyond the virtio device's area; " FROM_ONE_BUILD),
+	TEXT(VIRTIO_STALE, "the guest has reset the virtio device meanwhile; read its state, and begin again"),
+	TEXT(VIRTIO_PIECE, "piece %vu of a virtio completion belongs to no request in flight, or reaches beyond it; " FROM_ONE_BUILD),
+	TEXT(VIRTIO_OPEN, "virtio device %vu is being served by process %du; end that process"),
 
 	TEXT(BUDGET_DIRECT,
 	     "a direct cell cannot have a bandwidth budget, as the hypervisor gets no interrupts on its CPUs; use interrupts = \"virtual\""),

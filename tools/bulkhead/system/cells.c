@@ -7,7 +7,9 @@
 
 #include <bulkhead/reader.h>
 
+#include "backends/backends.h"
 #include "base/parse.h"
+#include "driver/descriptor_file.h"
 #include "driver/sysfs.h"
 #include "output/terminal.h"
 #include "refusals/explain.h"
@@ -135,14 +137,48 @@ bool cell_entry(const char *name, uint64_t *entry)
 	return sysfs_read(text, sizeof(text), "cells/%s/entry", name) && parse_number(text, entry);
 }
 
-bool cell_control(unsigned long code, const char *name, uint32_t flags, struct error *error)
+void cell_abandon(const struct bulkhead_request *creation)
+{
+	struct bulkhead_request request = { .flags = BULKHEAD_FLAG_FORCE,
+					    .instance = creation->instance };
+	struct error ignored;
+
+	memcpy(request.name, creation->name, sizeof(request.name));
+	driver_request(BULKHEAD_IOCTL_CELL_DESTROY, &request, request.name, &ignored);
+	backends_end(request.name, &ignored);
+}
+
+bool cell_create_by(struct bulkhead_request *request, const char *path, struct error *error)
+{
+	const struct bulkhead_header *cell = (const void *)(uintptr_t)request->data;
+	struct stored_files files = { 0 };
+	struct bulkhead_refusal ignored;
+	/* The driver says what is wrong with a descriptor. */
+	bool is_valid =
+		bulkhead_check_descriptor(cell, request->size, BULKHEAD_KIND_CELL, &ignored);
+	bool created = (!is_valid || backends_open(&files, cell, error)) &&
+		       driver_request(BULKHEAD_IOCTL_CELL_CREATE, request, path, error);
+	bool served = created && backends_start(request->name, &files, error);
+
+	stored_files_close(&files);
+	if (created && !served)
+		cell_abandon(request);
+	return served;
+}
+
+bool cell_create(const struct file *descriptor, const char *path, uint32_t flags,
+		 struct error *error)
+{
+	struct bulkhead_request request = descriptor_request(descriptor, flags);
+
+	return cell_create_by(&request, path, error);
+}
+
+static bool request_change(unsigned long code, struct bulkhead_request request, struct error *error)
 {
 	char lost_before[256], lost_after[256];
-	struct bulkhead_request request;
+	const char *name = request.name;
 
-	if (!driver_name_cell(&request, name, error))
-		return false;
-	request.flags = flags;
 	sysfs_read(lost_before, sizeof(lost_before), "lost_cpus");
 	if (!driver_request(code, &request, name, error))
 		return false;
@@ -157,4 +193,16 @@ bool cell_control(unsigned long code, const char *name, uint32_t flags, struct e
 	print_message("%s: a CPU did not answer; lost until the next boot: %s", name, lost_after);
 	/* A cell can be stopped without that CPU, but not started. */
 	return code == BULKHEAD_IOCTL_CELL_SHUTDOWN || code == BULKHEAD_IOCTL_CELL_DESTROY;
+}
+
+bool cell_control(unsigned long code, const char *name, uint32_t flags, struct error *error)
+{
+	bool starts = code == BULKHEAD_IOCTL_CELL_START || code == BULKHEAD_IOCTL_CELL_RESTART;
+	struct bulkhead_request request;
+
+	if (!driver_name_cell(&request, name, error) || (starts && !backends_ensure(name, error)))
+		return false;
+	request.flags = flags;
+	return request_change(code, request, error) &&
+	       (code != BULKHEAD_IOCTL_CELL_DESTROY || backends_end(name, error));
 }

@@ -2,6 +2,7 @@
 /* The cells that exist: what sysfs shows of them to any user, and starting and stopping them. */
 #pragma once
 
+#include "base/file.h"
 #include "driver/driver.h"
 
 /* Each field is the sysfs file of that name: see docs/interfaces.md. */
@@ -53,9 +54,18 @@ bool cell_fault_record(const char *name, struct bulkhead_fault *fault);
 /* The guest address at which it starts. Returns false if nothing is loaded. */
 bool cell_entry(const char *name, uint64_t *entry);
 
+/* Creates a cell and starts its virtio daemon, or else does neither. */
+bool cell_create(const struct file *descriptor, const char *path, uint32_t flags,
+		 struct error *error);
+/* The same with a request from descriptor_request(), which then names that very cell. */
+bool cell_create_by(struct bulkhead_request *request, const char *path, struct error *error);
+/* Undoes that, for a cell that has not started. */
+void cell_abandon(const struct bulkhead_request *creation);
+
 /*
  * Makes the ioctl CELL_START, CELL_SHUTDOWN, CELL_RESTART or CELL_DESTROY. These always end, but
  * may give up on a CPU that does not answer. That is reported on standard error, and makes a start
- * fail with `error` unchanged.
+ * fail with `error` unchanged. A start first sees that the cell's virtio daemon runs, and a destroy
+ * waits for that to end.
  */
 bool cell_control(unsigned long code, const char *name, uint32_t flags, struct error *error);

@@ -52,6 +52,7 @@ bool reading_take(struct reading *reading, const char *name, struct error *error
 	for (size_t i = 0; i < reading->cells.count; i++) {
 		read_cpus(reading, &reading->cells.list[i]);
 		budget_read(reading->cells.list[i].name, &reading->budgets[i]);
+		virtio_status_read(reading->cells.list[i].name, &reading->virtio[i]);
 	}
 	return true;
 }
@@ -93,6 +94,23 @@ static void subtract_budget(struct bulkhead_budget_info *now, const char *name,
 	}
 }
 
+static void subtract_virtio(struct virtio_status *now, const char *name,
+			    const struct reading *earlier)
+{
+	for (size_t i = 0; i < earlier->cells.count; i++) {
+		const struct virtio_status *then = &earlier->virtio[i];
+
+		if (strcmp(earlier->cells.list[i].name, name) != 0 || then->count != now->count)
+			continue;
+		for (unsigned int k = 0; k < now->count; k++) {
+			subtract(&now->devices[k].requests, then->devices[k].requests);
+			subtract(&now->devices[k].bytes_out, then->devices[k].bytes_out);
+			subtract(&now->devices[k].bytes_in, then->devices[k].bytes_in);
+			subtract(&now->devices[k].interrupts, then->devices[k].interrupts);
+		}
+	}
+}
+
 void reading_difference(struct reading *change, const struct reading *later,
 			const struct reading *earlier)
 {
@@ -104,8 +122,10 @@ void reading_difference(struct reading *change, const struct reading *later,
 			change->cells.list + (later->cpus[i].owner - later->cells.list);
 		subtract_exits(&change->cpus[i], earlier);
 	}
-	for (size_t i = 0; i < change->cells.count; i++)
+	for (size_t i = 0; i < change->cells.count; i++) {
 		subtract_budget(&change->budgets[i], change->cells.list[i].name, earlier);
+		subtract_virtio(&change->virtio[i], change->cells.list[i].name, earlier);
+	}
 }
 
 struct exits reading_cell_exits(const struct reading *reading, const struct cell *cell)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The counters of exits and budgets, at one moment or over an interval. */
+/* The counters of exits, budgets and virtio devices, at one moment or over an interval. */
 #pragma once
 
+#include "backends/health.h"
 #include "system/budget.h"
 #include "system/cells.h"
 
@@ -26,6 +27,7 @@ struct reading {
 	double seconds; /* the length of the interval, or 0 if the counts are totals */
 	struct cells cells;
 	struct bulkhead_budget_info budgets[BULKHEAD_MAX_CELLS];
+	struct virtio_status virtio[BULKHEAD_MAX_CELLS];
 	size_t cpu_count;
 	struct cpu_exits cpus[BULKHEAD_MAX_CPUS];
 };

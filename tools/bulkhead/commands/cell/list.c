@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* `cell list`. It reads only sysfs, so it needs no privilege. */
+/* `cell list`. It reads only sysfs and /run, so it needs no privilege. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +7,7 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "commands/cell/report.h"
+#include "commands/cell/virtio.h"
 #include "commands/commands.h"
 #include "driver/sysfs.h"
 #include "system/cpu_clocks.h"
@@ -64,6 +65,7 @@ static void print_notes(const struct cell *cell)
 		       cell->state == BULKHEAD_CELL_FAILED ? "" : " (in an earlier run)");
 	print_failures(cell);
 	dma_faults_print(cell);
+	virtio_print_notes(cell->name);
 	print_unowned_interrupts(cell);
 	if (cell->mailbox[0] && strcmp(cell->mailbox, "listening") != 0)
 		printf("%s: its mailbox says: %s\n", cell->name, cell->mailbox);
@@ -158,6 +160,7 @@ static void cell_as_json(struct json *json, const struct cell *cell)
 		json_null(json, "entry");
 	fault_record_as_json(json, "fault_record", cell);
 	dma_faults_as_json(json, cell);
+	virtio_state_as_json(json, cell->name);
 	json_end_object(json);
 }
 

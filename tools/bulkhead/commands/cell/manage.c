@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The commands that create, load, start and stop one cell. */
+#include "backends/backends.h"
+#include "backends/health.h"
 #include "commands/commands.h"
 #include "driver/descriptor_file.h"
 #include "load/payload.h"
@@ -7,14 +9,12 @@
 
 enum status command_create(struct arguments *arguments, struct error *error)
 {
-	struct bulkhead_request request;
 	struct file file;
 	bool done;
 
 	if (!file_open(&file, arguments->subject, BULKHEAD_MAX_DESCRIPTOR_SIZE, error))
 		return STATUS_REFUSED;
-	request = descriptor_request(&file, arguments->flags);
-	done = driver_request(BULKHEAD_IOCTL_CELL_CREATE, &request, arguments->subject, error);
+	done = cell_create(&file, arguments->subject, arguments->flags, error);
 	file_close(&file);
 	return status_of(done);
 }
@@ -72,8 +72,22 @@ static enum status control(unsigned long code, const struct arguments *arguments
 	return status_of(cell_control(code, arguments->subject, arguments->flags, error));
 }
 
+static bool lacks_only_its_daemon(const char *name)
+{
+	static struct virtio_status status;
+	enum bulkhead_cell_state state;
+
+	if (!bulkhead_valid_name(name) || !cell_read_state(name, &state) ||
+	    state != BULKHEAD_CELL_RUNNING)
+		return false;
+	virtio_status_read(name, &status);
+	return status.count && !status.daemon_runs;
+}
+
 enum status command_start(struct arguments *arguments, struct error *error)
 {
+	if (lacks_only_its_daemon(arguments->subject))
+		return status_of(backends_ensure(arguments->subject, error));
 	return control(BULKHEAD_IOCTL_CELL_START, arguments, error);
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* `cell stats`. It reads only sysfs, so it needs no privilege. */
+/* `cell stats`. It reads only sysfs and /run, so it needs no privilege. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands/cell/report.h"
+#include "commands/cell/virtio.h"
 #include "commands/commands.h"
 #include "driver/sysfs.h"
 #include "system/counters.h"
@@ -60,6 +61,7 @@ static void stats_as_table(const struct reading *reading)
 		const struct cell *cell = &reading->cells.list[i];
 
 		exits_as_table(reading, cell);
+		virtio_print_counters(&reading->virtio[i], reading->seconds);
 		if (reading->budgets[i].budget)
 			budget_print(cell->name, &reading->budgets[i]);
 		dma_faults_print(cell);
@@ -104,6 +106,7 @@ static void cell_as_json(struct json *json, const struct reading *reading, size_
 	json_number(json, "failures", cell->failures);
 	budget_as_json(json, "bandwidth", &reading->budgets[index]);
 	dma_faults_as_json(json, cell);
+	virtio_counters_as_json(json, &reading->virtio[index], reading->seconds);
 	json_end_object(json);
 }
 
