@@ -13,6 +13,7 @@
 #include "core/hypercall.h"
 #include "core/outcome.h"
 #include "core/refusal.h"
+#include "core/goal.h"
 #include "system/enable.h"
 #include "system/seal.h"
 
@@ -48,15 +49,18 @@ static const struct command commands[] = {
 	COMMAND(ENABLE, system_enable, WHILE_DISABLED | BLOCKS_SLEEP,
 		.flags = BULKHEAD_FLAG_CHECK_ONLY | BULKHEAD_FLAG_BACKGROUND),
 	COMMAND(DISABLE, system_disable),
+	COMMAND(SET_GOAL, goal_set, WHILE_DISABLED | NEEDS_CLEANUP),
 	COMMAND(SEAL, system_seal, WHILE_SEALED, .flags = BULKHEAD_FLAG_CHECK_ONLY,
 		.feature = BULKHEAD_FEATURE_SUPERVISION),
 
 	COMMAND(CELL_CREATE, cell_create,
-		.flags =
-			BULKHEAD_FLAG_CHECK_ONLY | BULKHEAD_FLAG_PROVISIONAL | BULKHEAD_FLAG_FORCE),
-	COMMAND(CELL_LOAD, cell_load, ON_CELL),
+		.flags = BULKHEAD_FLAG_CHECK_ONLY | BULKHEAD_FLAG_PROVISIONAL |
+			 BULKHEAD_FLAG_FORCE | BULKHEAD_FLAG_MANAGED),
+	COMMAND(CELL_LOAD, cell_load, ON_CELL, .flags = BULKHEAD_FLAG_MANAGED),
+	COMMAND(CELL_READ_LOAD, cell_read_load, ON_CELL),
 	COMMAND(CELL_START, cell_start, ON_CELL),
-	COMMAND(CELL_SHUTDOWN, cell_shutdown, ON_CELL, .flags = BULKHEAD_FLAG_FORCE),
+	COMMAND(CELL_SHUTDOWN, cell_shutdown, ON_CELL,
+		.flags = BULKHEAD_FLAG_FORCE | BULKHEAD_FLAG_MANAGED),
 	COMMAND(CELL_RESTART, cell_restart, ON_CELL, .flags = BULKHEAD_FLAG_FORCE),
 	/* Anyone may destroy a provisional cell, or a stopped process could hold CPUs for ever. */
 	COMMAND(CELL_DESTROY, cell_destroy, ON_CELL | OR_PROVISIONAL, .flags = BULKHEAD_FLAG_FORCE),
@@ -162,7 +166,7 @@ static const struct command *find_command(unsigned int code)
 	    _IOC_DIR(code) != (_IOC_READ | _IOC_WRITE) ||
 	    _IOC_SIZE(code) < sizeof(struct bulkhead_request))
 		return NULL;
-	return &commands[_IOC_NR(code)];
+	return commands[_IOC_NR(code)].run ? &commands[_IOC_NR(code)] : NULL;
 }
 
 static long device_ioctl(struct file *file, unsigned int code, unsigned long argument)
@@ -197,8 +201,8 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long arg
 }
 
 /*
- * private_data is set only once the file may have provisional cells, or be a debugger. Closing any
- * other file, such as a console's, then never waits for management_lock.
+ * private_data is set only once the file may have provisional cells, be a debugger, or be applying
+ * a goal. Closing any other file, such as a console's, then never waits for management_lock.
  */
 static int device_open(struct inode *inode, struct file *file)
 {
@@ -213,6 +217,7 @@ static int device_release(struct inode *inode, struct file *file)
 	mutex_lock(&management_lock);
 	cells_detach_debugger(file);
 	cells_destroy_provisional(file);
+	goal_file_closed(file);
 	mutex_unlock(&management_lock);
 	return 0;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Loading and unloading bulkhead.ko. All that it does after that starts in ioctl.c. */
 #include "cells/stop.h"
+#include "core/goal.h"
 #include "cpus/cpus.h"
 #include "ioctl.h"
 #include "sysfs/sysfs.h"
@@ -47,6 +48,7 @@ static void __exit bulkhead_exit(void)
 	stop_exit();
 	suspend_guard_exit();
 	sysfs_remove_driver_files();
+	goal_clear();
 	cpus_exit();
 }
 

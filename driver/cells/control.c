@@ -16,6 +16,7 @@ int cell_start(struct call *call)
 	stop_forget(call->cell);
 	/* It is no longer provisional. */
 	call->cell->creator = NULL;
+	WRITE_ONCE(call->cell->updating, false);
 	return 0;
 }
 
@@ -36,6 +37,9 @@ int cell_shutdown(struct call *call)
 
 	if (error)
 		return error;
+	/* Mark it first, since the request stands even if the caller is killed while it waits. */
+	if (!status_is_stopped(before.state))
+		WRITE_ONCE(call->cell->updating, !!(call->request.flags & BULKHEAD_FLAG_MANAGED));
 	error = ask_and_run_job(call, BULKHEAD_HC_CELL_SHUTDOWN);
 
 	/* A cell may stop by itself when it is asked, and has then done what the caller wanted. */
@@ -47,7 +51,11 @@ int cell_shutdown(struct call *call)
 
 int cell_restart(struct call *call)
 {
-	return ask_and_run_job(call, BULKHEAD_HC_CELL_RESTART);
+	int error = ask_and_run_job(call, BULKHEAD_HC_CELL_RESTART);
+
+	if (!error)
+		WRITE_ONCE(call->cell->updating, false);
+	return error;
 }
 
 int cell_set_budget(struct call *call)

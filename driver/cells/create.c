@@ -260,6 +260,7 @@ int cell_create(struct call *call)
 	if (IS_ERR(cell))
 		return PTR_ERR(cell);
 
+	cell->managed = request->flags & BULKHEAD_FLAG_MANAGED;
 	error = relocate_cell(cell, request);
 	if (error)
 		goto discard;

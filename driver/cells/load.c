@@ -6,6 +6,7 @@
 #include "core/refusal.h"
 #include "devices/power/rates.h"
 
+#include <linux/ctype.h>
 #include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
@@ -19,9 +20,25 @@
 struct staging {
 	struct bulkhead_load_plan plan; /* for EL2 */
 	struct bulkhead_load_segment segments[BULKHEAD_MAX_SEGMENTS]; /* the caller's */
+	struct bulkhead_load_source source;
 	u8 *bytes; /* all segments, end to end */
 	size_t size;
 };
+
+static bool is_hash_or_none(const char hash[BULKHEAD_HASH_LENGTH])
+{
+	for (unsigned int i = 0; i < BULKHEAD_HASH_LENGTH; i++) {
+		if (!isxdigit(hash[i]) || isupper(hash[i]))
+			return !memchr_inv(hash, 0, BULKHEAD_HASH_LENGTH);
+	}
+	return true;
+}
+
+static bool is_well_formed(const struct bulkhead_load *load)
+{
+	return !load->reserved && is_hash_or_none(load->source.image_hash) &&
+	       is_hash_or_none(load->source.initrd_hash) && load->source.customized <= 1;
+}
 
 static int read_plan(struct staging *staging, struct bulkhead_request *request)
 {
@@ -31,7 +48,7 @@ static int read_plan(struct staging *staging, struct bulkhead_request *request)
 
 	if (error)
 		return error;
-	if (load.reserved)
+	if (!is_well_formed(&load))
 		return -EINVAL;
 	if (load.count > BULKHEAD_MAX_SEGMENTS)
 		return refuse(&request->refusal, BULKHEAD_REFUSED_TOO_MANY_SEGMENTS, load.count,
@@ -40,6 +57,7 @@ static int read_plan(struct staging *staging, struct bulkhead_request *request)
 			   load.count * sizeof(*staging->segments)))
 		return -EFAULT;
 
+	staging->source = load.source;
 	staging->plan.entry = load.entry;
 	staging->plan.argument = load.argument;
 	staging->plan.count = load.count;
@@ -161,6 +179,15 @@ static int stage_and_send(struct staging *staging, struct call *call)
 	return send(staging, call->cell->id, refusal);
 }
 
+static void note_load(struct cell *cell, const struct staging *staging, u32 flags)
+{
+	mutex_lock(&cell->status.lock);
+	cell->plan = staging->plan;
+	cell->source = staging->source;
+	mutex_unlock(&cell->status.lock);
+	WRITE_ONCE(cell->updating, !!(flags & BULKHEAD_FLAG_MANAGED));
+}
+
 int cell_load(struct call *call)
 {
 	/* Lockdown may have begun since the cell was created. */
@@ -175,8 +202,53 @@ int cell_load(struct call *call)
 
 	error = stage_and_send(staging, call);
 	if (!error)
-		WRITE_ONCE(call->cell->entry, staging->plan.entry);
+		note_load(call->cell, staging, call->request.flags);
 	vfree(staging->bytes);
 	kfree(staging);
 	return error;
+}
+
+/* EL2 takes physical addresses, and a colored root may have no contiguous buffer of more pages. */
+static int read_segments(struct call *call, u8 __user *destination, u64 size)
+{
+	void *buffer = kmalloc(BULKHEAD_PAGE_SIZE, GFP_KERNEL);
+	int error = buffer ? 0 : -ENOMEM;
+
+	for (u64 done = 0; !error && done < size; done += BULKHEAD_PAGE_SIZE) {
+		size_t part = min_t(u64, size - done, BULKHEAD_PAGE_SIZE);
+		struct hvc hvc = { .args = { call->cell->id, virt_to_phys(buffer), part, done } };
+
+		error = hypercall(BULKHEAD_HC_CELL_READ_LOAD, &hvc, &call->request.refusal);
+		if (!error && copy_to_user(destination + done, buffer, part))
+			error = -EFAULT;
+		if (!error && fatal_signal_pending(current))
+			error = -EINTR;
+		cond_resched();
+	}
+	kfree(buffer);
+	return error;
+}
+
+int cell_read_load(struct call *call)
+{
+	const struct bulkhead_load_plan *plan = &call->cell->plan;
+	struct bulkhead_request *request = &call->request;
+	u8 __user *destination = u64_to_user_ptr(request->data);
+	u64 room = request->size, size = 0;
+	struct bulkhead_cell_info info;
+	int error = query_cell(call->cell->id, &info);
+
+	if (error)
+		return error;
+	if (!info.loaded)
+		return refuse(&request->refusal, BULKHEAD_REFUSED_NOT_LOADED, 0, 0);
+
+	for (unsigned int i = 0; i < plan->count; i++)
+		size += plan->segments[i].size;
+	request->size = sizeof(*plan) + size;
+	if (room < request->size)
+		return 0;
+	if (copy_to_user(destination, plan, sizeof(*plan)))
+		return -EFAULT;
+	return read_segments(call, destination + sizeof(*plan), size);
 }

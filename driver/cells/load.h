@@ -9,5 +9,7 @@
 #include "core/call.h"
 
 int cell_load(struct call *call);
+/* Reads the last load back from EL2, which has the only copy. */
+int cell_read_load(struct call *call);
 
 #endif

@@ -111,8 +111,10 @@ static enum stop_answer poll_request(struct cell *cell)
 		return STOP_AGREED;
 
 	answer = read_answer(cell, &info);
-	if (answer == STOP_DENIED)
+	if (answer == STOP_DENIED) {
 		stop_forget(cell);
+		WRITE_ONCE(cell->updating, false);
+	}
 	if (answer != STOP_PENDING || !expired)
 		return answer;
 

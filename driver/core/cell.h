@@ -63,7 +63,12 @@ struct cell {
 
 	const struct file *creator; /* set while the cell is provisional */
 	const struct file *debugger;
-	u64 entry; /* the entry point of what was last loaded */
+	bool managed; /* `bulkhead up` has created it */
+	bool updating; /* `bulkhead up` has asked it to stop or has loaded it, and owes it a start */
+
+	/* Of the last load. Readers that do not hold management_lock take status.lock. */
+	struct bulkhead_load_plan plan;
+	struct bulkhead_load_source source;
 
 	struct cpumask cpus;
 	struct cpumask cpus_to_online; /* those that Linux was using when the cell took them */

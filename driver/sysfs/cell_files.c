@@ -59,6 +59,27 @@ static ssize_t emit_uart_irq(char *text, const struct bulkhead_header *descripto
 	return uart ? sysfs_emit(text, "%u\n", uart->irq) : 0;
 }
 
+/* `hash` is one of the cell's source's. */
+static ssize_t emit_hash(char *text, struct cell *cell, const char *hash)
+{
+	ssize_t length;
+
+	mutex_lock(&cell->status.lock);
+	length = hash[0] ? sysfs_emit(text, "%.*s\n", BULKHEAD_HASH_LENGTH, hash) : 0;
+	mutex_unlock(&cell->status.lock);
+	return length;
+}
+
+static const struct bulkhead_header *given_descriptor(const struct cell *cell)
+{
+	return cell->given ?: cell->descriptor;
+}
+
+static ssize_t emit_checksum(char *text, const struct bulkhead_header *descriptor)
+{
+	return sysfs_emit(text, "0x%08x%08x\n", descriptor->crc, descriptor->notes_crc);
+}
+
 static u64 root_ram_size(const struct bulkhead_header *system)
 {
 	const struct bulkhead_range_record *range;
@@ -106,7 +127,13 @@ CELL_FILE(starts, sysfs_emit(text, "%u\n", info.starts));
 CELL_FILE(mailbox, sysfs_emit(text, "%s\n", mailbox_state_name(cell)));
 CELL_FILE(fault, status_emit_fault(text, cell));
 CELL_FILE(exits, emit_exits(text, info.cpus));
-CELL_FILE(entry, info.loaded ? sysfs_emit(text, "0x%llx\n", READ_ONCE(cell->entry)) : 0);
+CELL_FILE(entry, info.loaded ? sysfs_emit(text, "0x%llx\n", READ_ONCE(cell->plan.entry)) : 0);
+CELL_FILE(image_hash, info.loaded ? emit_hash(text, cell, cell->source.image_hash) : 0);
+CELL_FILE(initrd_hash, info.loaded ? emit_hash(text, cell, cell->source.initrd_hash) : 0);
+CELL_FILE(customized, sysfs_emit(text, "%d\n", info.loaded &&READ_ONCE(cell->source.customized)));
+CELL_FILE(checksum, emit_checksum(text, given_descriptor(cell)));
+CELL_FILE(managed, sysfs_emit(text, "%d\n", cell->managed));
+CELL_FILE(updating, sysfs_emit(text, "%d\n", READ_ONCE(cell->updating)));
 CELL_FILE(fault_record, emit_fault_record(text, &info.fault));
 CELL_FILE(failures, sysfs_emit(text, "%u\n", info.failures));
 CELL_FILE(restarts_left, emit_restarts_left(text, info.restarts_left));
@@ -130,6 +157,12 @@ static struct attribute *cell_attrs[] = {
 	&cell_fault.attr,
 	&cell_exits.attr,
 	&cell_entry.attr,
+	&cell_image_hash.attr,
+	&cell_initrd_hash.attr,
+	&cell_customized.attr,
+	&cell_checksum.attr,
+	&cell_managed.attr,
+	&cell_updating.attr,
 	&cell_fault_record.attr,
 	&cell_failures.attr,
 	&cell_restarts_left.attr,
@@ -143,11 +176,6 @@ static struct attribute *cell_attrs[] = {
 	NULL,
 };
 static const struct attribute_group cell_group = { .attrs = cell_attrs };
-
-static const struct bulkhead_header *given_descriptor(const struct cell *cell)
-{
-	return cell->given ?: cell->descriptor;
-}
 
 /* sysfs has already cut the read down to the file's size. */
 static ssize_t read_descriptor(struct file *file, struct kobject *kobj, BIN_ATTRIBUTE *attribute,

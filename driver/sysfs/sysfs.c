@@ -6,7 +6,9 @@
 #include "clocks/memory_clocks.h"
 #include "colors/cache.h"
 #include "colors/root_colors.h"
+#include "compat.h"
 #include "core/hypercall.h"
+#include "core/goal.h"
 #include "memory/reservation.h"
 #include "sysfs/format.h"
 
@@ -185,15 +187,24 @@ DRIVER_FILE(enabled, sysfs_emit(text, "%d\n", hypervisor_enabled()));
 DRIVER_FILE(version, sysfs_emit(text, "%s\n", BULKHEAD_RELEASE));
 DRIVER_FILE(caches, cache_emit(text));
 DRIVER_FILE(way_size, sysfs_emit(text, "%llu\n", cache_way_size()));
+DRIVER_FILE(goal_state, sysfs_emit(text, "%s\n", goal_state_name()));
 
 static struct attribute *driver_attrs[] = {
-	&driver_enabled.attr,
-	&driver_version.attr,
-	&driver_caches.attr,
-	&driver_way_size.attr,
-	NULL,
+	&driver_enabled.attr,  &driver_version.attr,	&driver_caches.attr,
+	&driver_way_size.attr, &driver_goal_state.attr, NULL,
 };
 static const struct attribute_group driver_group = { .attrs = driver_attrs };
+
+static ssize_t read_goal(struct file *file, struct kobject *kobj, BIN_ATTRIBUTE *attribute,
+			 char *buffer, loff_t offset, size_t size)
+{
+	return goal_read(buffer, offset, size);
+}
+
+static const struct bin_attribute goal_file = {
+	.attr = { .name = "goal", .mode = 0444 },
+	.read = read_goal,
+};
 
 int sysfs_add_driver_files(void)
 {
@@ -202,7 +213,8 @@ int sysfs_add_driver_files(void)
 		return -ENOMEM;
 	cpus_folder = kobject_create_and_add("cpus", top_folder);
 	cells_folder = kset_create_and_add("cells", NULL, top_folder);
-	if (cpus_folder && cells_folder && !sysfs_create_group(top_folder, &driver_group))
+	if (cpus_folder && cells_folder && !sysfs_create_group(top_folder, &driver_group) &&
+	    !sysfs_create_bin_file(top_folder, &goal_file))
 		return 0;
 	sysfs_remove_driver_files();
 	return -ENOMEM;

@@ -14,6 +14,7 @@
 #include "core/hypercall.h"
 #include "core/records.h"
 #include "core/refusal.h"
+#include "core/goal.h"
 #include "cpus/cpus.h"
 #include "cpus/idle.h"
 #include "cpus/pmu.h"
@@ -283,6 +284,7 @@ int system_disable(struct call *call)
 	pmu_return_counters();
 	root_colors_undo();
 	reservations_return();
+	goal_clear();
 	pr_info("disabled\n");
 	module_put(THIS_MODULE);
 	return 0;

@@ -31,6 +31,7 @@ static const struct hypercall hypercalls[BULKHEAD_HYPERCALLS] = {
 	[BULKHEAD_HC_CELL_CREATE] = { call_cell_create, BUFFER },
 	[BULKHEAD_HC_CELL_LOAD_PLAN] = { cell_plan_load, OF_CELL | BUFFER, STOPPED_STATES },
 	[BULKHEAD_HC_CELL_LOAD_DATA] = { cell_load, OF_CELL | BUFFER, STOPPED_STATES },
+	[BULKHEAD_HC_CELL_READ_LOAD] = { cell_read_load, OF_CELL | BUFFER, BUILT_STATES },
 	[BULKHEAD_HC_CELL_START] = { call_cell_start, OF_CELL, ANY_STATE },
 	[BULKHEAD_HC_CELL_SHUTDOWN] = { call_cell_shut_down, OF_CELL, ANY_STATE },
 	[BULKHEAD_HC_CELL_RESTART] = { call_cell_restart, OF_CELL, ANY_STATE },

@@ -22,7 +22,7 @@
 #define BULKHEAD_MAX_TRANSFER 0x8000
 #define BULKHEAD_ROOT_ID 0
 /* In a set of cells, the one with this ID. The root is in none. */
-#define BULKHEAD_CELL_BIT(id) (1ULL << ((id) - 1))
+#define BULKHEAD_CELL_BIT(id) (1ULL << ((id)-1))
 
 enum bulkhead_hypercall {
 	/* () -> BULKHEAD_ABI_VERSION */
@@ -109,7 +109,9 @@ enum bulkhead_hypercall {
 	 * watchdog ends that run. It hides no other fault.
 	 */
 	BULKHEAD_HC_REPORT_CRASH = 39,
-	BULKHEAD_HYPERCALLS = 45,
+	/* (cell, buffer, size, offset): reads back some of the bytes that CELL_LOAD_DATA brought */
+	BULKHEAD_HC_CELL_READ_LOAD = 49,
+	BULKHEAD_HYPERCALLS = 50,
 };
 
 /* A CPU that is kept is parked at EL2 whenever it would be powered off, and counts as off. */

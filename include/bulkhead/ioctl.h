@@ -196,13 +196,39 @@ struct bulkhead_load_segment {
 	uint64_t data;
 };
 
+#define BULKHEAD_HASH_LENGTH 64
+
+/* What a load was made from, as the caller tells it. The driver only keeps it, for sysfs. */
+struct bulkhead_load_source {
+	/* Each is a file's SHA-256 in lower-case hexadecimal, with no NUL; or all zero for none. */
+	char image_hash[BULKHEAD_HASH_LENGTH];
+	char initrd_hash[BULKHEAD_HASH_LENGTH];
+	/* 1 if more went into it: another file, a string, an address or a command line. */
+	uint64_t customized;
+};
+
 struct bulkhead_load {
 	uint64_t entry;
 	uint64_t argument; /* x0 at entry */
 	uint64_t segments; /* the address of `count` struct bulkhead_load_segment */
 	uint32_t count;
 	uint32_t reserved;
+	struct bulkhead_load_source source; /* the request's `size` may leave it out */
 };
+
+/* How far the system has been brought to the goal, which is what should run. */
+enum bulkhead_goal_state {
+	BULKHEAD_GOAL_NONE = 0,
+	BULKHEAD_GOAL_APPLYING = 1, /* closing the file that set this makes it UNFINISHED */
+	BULKHEAD_GOAL_UNFINISHED = 2,
+	BULKHEAD_GOAL_APPLIED = 3,
+};
+
+#define BULKHEAD_GOAL_STATE_NAMES                           \
+	{                                                   \
+		"none", "applying", "unfinished", "applied" \
+	}
+#define BULKHEAD_MAX_GOAL_SIZE 0x10000
 
 /* ENABLE, UPDATE, CELL_CREATE and SEAL: make the checks that change nothing, and stop there. */
 #define BULKHEAD_FLAG_CHECK_ONLY 0x1
@@ -218,6 +244,13 @@ struct bulkhead_load {
 #define BULKHEAD_FLAG_BACKGROUND 0x8
 /* CONSOLE_WRITE: the input is for the run that `position` names, counting from 1. */
 #define BULKHEAD_FLAG_ONE_RUN 0x100
+/*
+ * The request is `bulkhead up`'s. CELL_CREATE: the cell is `managed`, so a later `up` may remove it.
+ * CELL_SHUTDOWN and CELL_LOAD: it is `updating` until it starts, so a later `up` will start it.
+ */
+#define BULKHEAD_FLAG_MANAGED 0x1000
+/* CELL_CREATE, with CHECK_ONLY: pass over what the end of other cells, or other links, may cure. */
+#define BULKHEAD_FLAG_AHEAD 0x2000
 
 /* The cell was asked to stop, and was stopped without an answer when its time ran out. */
 #define BULKHEAD_OUTCOME_UNANSWERED 0x1
@@ -277,5 +310,15 @@ struct bulkhead_load {
  * BULKHEAD_CELL_BIT of each cell that will have been destroyed by then.
  */
 #define BULKHEAD_IOCTL_UPDATE BULKHEAD_IOCTL(20)
+/*
+ * data, size: a description of what should run, which the driver keeps for sysfs until DISABLE, and
+ * does not read; position: an enum bulkhead_goal_state. It works while disabled or sealed too.
+ */
+#define BULKHEAD_IOCTL_SET_GOAL BULKHEAD_IOCTL(26)
+/*
+ * name, data, size: what the cell has loaded, as a struct bulkhead_load_plan and then its segments
+ * end to end. Returns their size in `size`, and copies nothing unless all of it fits.
+ */
+#define BULKHEAD_IOCTL_CELL_READ_LOAD BULKHEAD_IOCTL(27)
 
 #endif

@@ -74,6 +74,20 @@ struct verdict cell_load(const struct call *call)
 	return accept();
 }
 
+struct verdict cell_read_load(const struct call *call)
+{
+	struct window *window = &vcpu_cpu(call->self)->windows[1];
+	u64 offset = call->arguments[0], received = call->cell->images.received;
+
+	/* Beyond what has been received lie an earlier load's bytes, or an earlier owner's. */
+	if (offset >= received || call->size > received - offset)
+		return refuse(BULKHEAD_REFUSED_NOT_LOADED, 0, 0);
+	memcpy(call->buffer, window_open(window, stored(&call->cell->config, offset, call->size)),
+	       call->size);
+	window_close(window);
+	return accept();
+}
+
 /*
  * The guest starts with its caches off, so each piece is cleaned to the point of coherency. Each
  * CPU invalidates its own instruction cache as it enters the guest.

@@ -73,7 +73,9 @@ static void load(const char *what, struct bulkhead_request request, uint64_t ent
 	static const uint32_t code[1];
 	struct bulkhead_load_segment segments[] = { { RAM, sizeof(code), (uintptr_t)code },
 						    second };
-	struct bulkhead_load plan = { entry, 0, (uintptr_t)segments, count, 0 };
+	struct bulkhead_load plan = { .entry = entry,
+				      .segments = (uintptr_t)segments,
+				      .count = count };
 
 	request.data = (uintptr_t)&plan;
 	request.size = sizeof(plan);

@@ -48,13 +48,14 @@ static bool read_all(struct file *file, int fd, size_t limit)
 	return true;
 }
 
-bool file_open(struct file *file, const char *path, size_t limit, struct error *error)
+static bool get_content(struct file *file, const char *path, size_t limit, bool may_map,
+			struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	bool done;
 
 	memset(file, 0, sizeof(*file));
-	done = fd >= 0 && (map_all(file, fd) || read_all(file, fd, limit));
+	done = fd >= 0 && ((may_map && map_all(file, fd)) || read_all(file, fd, limit));
 	if (!done) {
 		fail(error, "%s: cannot read it: %s; check the path and its permissions", path,
 		     strerror(errno));
@@ -63,6 +64,16 @@ bool file_open(struct file *file, const char *path, size_t limit, struct error *
 	if (fd >= 0)
 		close(fd);
 	return done;
+}
+
+bool file_open(struct file *file, const char *path, size_t limit, struct error *error)
+{
+	return get_content(file, path, limit, true, error);
+}
+
+bool file_read(struct file *file, const char *path, size_t limit, struct error *error)
+{
+	return get_content(file, path, limit, false, error);
 }
 
 void file_close(struct file *file)

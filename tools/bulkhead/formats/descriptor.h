@@ -35,6 +35,12 @@ static inline bool region_is_private_ram(const struct bulkhead_region_record *re
 	return !(region->flags & (BULKHEAD_REGION_DEVICE | BULKHEAD_REGION_SHARED));
 }
 
+/* Both its checksums, as a cell's `checksum` in sysfs has them. */
+static inline uint64_t descriptor_checksum(const struct bulkhead_header *descriptor)
+{
+	return (uint64_t)descriptor->crc << 32 | descriptor->notes_crc;
+}
+
 /* The content of the first note of a type. It is empty if there is none. */
 struct bytes descriptor_note(const struct bulkhead_header *descriptor, uint32_t type);
 uint64_t descriptor_options(const struct bulkhead_header *descriptor);

@@ -79,6 +79,28 @@ static uint64_t fresh_seed(void)
 	return getrandom(&seed, sizeof(seed), GRND_INSECURE) == sizeof(seed) ? seed : 0;
 }
 
+/* The image is the one that starts. Anything that `up` would not have done is a customization. */
+static struct provenance find_provenance(const struct payload *payload, const char *command_line)
+{
+	struct provenance found = { .customized = command_line != NULL };
+	bool raw_by_default = bulkhead_note(payload->cell, BULKHEAD_NOTE_RAW_IMAGE, NULL);
+
+	for (size_t i = 0; i < payload->count; i++) {
+		const struct source *source = &payload->sources[i];
+
+		if (is_program(source) && !found.image.text[0]) {
+			found.image = digest_of(source->content);
+			found.customized |= source->raw != raw_by_default;
+		} else if (source->kind == SOURCE_INITRD) {
+			found.initrd = digest_of(source->content);
+		} else {
+			found.customized = true;
+		}
+		found.customized |= source->has_address;
+	}
+	return found;
+}
+
 bool payload_lay_out(struct payload *payload, const char *command_line, struct error *error)
 {
 	for (size_t i = 0; i < payload->count; i++) {
@@ -96,11 +118,26 @@ bool payload_lay_out(struct payload *payload, const char *command_line, struct e
 		source->raw |= payload->raw;
 		source->kaslr_seed = fresh_seed();
 	}
+	payload->provenance = find_provenance(payload, command_line);
 	return layout_build(&payload->layout, payload->cell, payload->sources, payload->count,
 			    command_line, error);
 }
 
-bool layout_send(const struct layout *layout, struct bulkhead_request request, struct error *error)
+bool load_send(struct bulkhead_load *load, const struct provenance *provenance,
+	       struct bulkhead_request request, struct error *error)
+{
+	struct bulkhead_load_source *source = &load->source;
+
+	*source = (struct bulkhead_load_source){ .customized = provenance->customized };
+	memcpy(source->image_hash, provenance->image.text, strlen(provenance->image.text));
+	memcpy(source->initrd_hash, provenance->initrd.text, strlen(provenance->initrd.text));
+	request.data = (uintptr_t)load;
+	request.size = sizeof(*load);
+	return driver_request(BULKHEAD_IOCTL_CELL_LOAD, &request, request.name, error);
+}
+
+bool layout_send(const struct layout *layout, const struct provenance *provenance,
+		 struct bulkhead_request request, struct error *error)
 {
 	struct bulkhead_load_segment segments[BULKHEAD_MAX_SEGMENTS];
 	struct bulkhead_load load = {
@@ -118,9 +155,7 @@ bool layout_send(const struct layout *layout, struct bulkhead_request request, s
 				(struct bulkhead_load_segment){ piece->address, piece->content.size,
 								(uintptr_t)piece->content.data };
 	}
-	request.data = (uintptr_t)&load;
-	request.size = sizeof(load);
-	return driver_request(BULKHEAD_IOCTL_CELL_LOAD, &request, layout->cell->name, error);
+	return load_send(&load, provenance, request, error);
 }
 
 bool payload_run(const struct payload *payload, uint32_t flags, struct error *error)
@@ -133,7 +168,7 @@ bool payload_run(const struct payload *payload, uint32_t flags, struct error *er
 		return false;
 	memcpy(request.name, create.name, sizeof(request.name));
 	request.instance = create.instance;
-	if (layout_send(&payload->layout, request, error) &&
+	if (layout_send(&payload->layout, &payload->provenance, request, error) &&
 	    driver_request(BULKHEAD_IOCTL_CELL_START, &request, create.name, error))
 		return true;
 	cell_abandon(&create);

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "load/layout.h"
 
@@ -20,6 +21,7 @@ struct payload {
 	struct source sources[BULKHEAD_MAX_SEGMENTS];
 	struct file files[BULKHEAD_MAX_SEGMENTS];
 	struct layout layout;
+	struct provenance provenance; /* once it is laid out */
 };
 
 bool payload_open(struct payload *payload, const char *path, struct error *error);
@@ -30,11 +32,15 @@ bool payload_open(struct payload *payload, const char *path, struct error *error
  */
 bool payload_add_defaults(struct payload *payload, struct error *error);
 
-/* Reads the sources' files, and places them. */
+/* Reads the sources' files, hashes them, and places them. */
 bool payload_lay_out(struct payload *payload, const char *command_line, struct error *error);
 
+/* Sets the load's source, and makes the ioctl for the cell that the request names. */
+bool load_send(struct bulkhead_load *load, const struct provenance *provenance,
+	       struct bulkhead_request request, struct error *error);
 /* Loads a layout into the cell that the request names. */
-bool layout_send(const struct layout *layout, struct bulkhead_request request, struct error *error);
+bool layout_send(const struct layout *layout, const struct provenance *provenance,
+		 struct bulkhead_request request, struct error *error);
 
 /* Creates, loads and starts the cell. If it does not start, or the tool dies, it is destroyed. */
 bool payload_run(const struct payload *payload, uint32_t flags, struct error *error);

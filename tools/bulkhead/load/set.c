@@ -221,14 +221,7 @@ bool member_lay_out(struct member *member, struct error *error)
 		return true;
 	if (!payload_add_defaults(payload, error) || !payload_lay_out(payload, NULL, error))
 		return false;
-	/* Hash the bytes that will be loaded: by now the path may lead to another file. */
-	for (size_t i = 0; i < payload->count; i++) {
-		const struct source *source = &payload->sources[i];
-
-		if (source->kind == SOURCE_INITRD)
-			member->initrd_digest = digest_of(source->content);
-		else
-			member->image_digest = digest_of(source->content);
-	}
+	member->image_digest = payload->provenance.image;
+	member->initrd_digest = payload->provenance.initrd;
 	return check_images(member, error);
 }

@@ -74,7 +74,8 @@ bool test_cell_start(struct test_cell *cell, const char *command_line, struct er
 	bool done;
 
 	done = layout_build(&layout, &cell->descriptor.header, &image, 1, command_line, error) &&
-	       layout_send(&layout, cell->request, error);
+	       layout_send(&layout, &(struct provenance){ .customized = true }, cell->request,
+			   error);
 	layout_free(&layout);
 	cell->output[0] = '\0';
 	/* Unlike CELL_START, this leaves the cell provisional. */

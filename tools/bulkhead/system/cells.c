@@ -60,6 +60,15 @@ uint64_t cell_starts(const char *name)
 #define READ_TEXT(cell, file) \
 	sysfs_read((cell)->file, sizeof((cell)->file), "cells/%s/" #file, (cell)->name)
 
+static void read_provenance(struct provenance *provenance, const char *name)
+{
+	sysfs_read(provenance->image.text, sizeof(provenance->image.text), "cells/%s/image_hash",
+		   name);
+	sysfs_read(provenance->initrd.text, sizeof(provenance->initrd.text), "cells/%s/initrd_hash",
+		   name);
+	provenance->customized = sysfs_number("cells/%s/customized", name);
+}
+
 /* Fails if the cell is destroyed meanwhile. */
 static bool read_cell(struct cell *cell, const char *name)
 {
@@ -71,6 +80,10 @@ static bool read_cell(struct cell *cell, const char *name)
 	READ_NUMBER(cell, failures);
 	READ_NUMBER(cell, dma_faults);
 	READ_NUMBER(cell, uart_interrupt);
+	READ_NUMBER(cell, checksum);
+	READ_NUMBER(cell, managed);
+	READ_NUMBER(cell, updating);
+	read_provenance(&cell->provenance, name);
 	READ_TEXT(cell, restarts_left);
 	READ_TEXT(cell, unowned_interrupts);
 	READ_TEXT(cell, colors);

@@ -2,6 +2,7 @@
 /* The cells that exist: what sysfs shows of them to any user, and starting and stopping them. */
 #pragma once
 
+#include "base/digest.h"
 #include "base/file.h"
 #include "driver/driver.h"
 
@@ -16,6 +17,10 @@ struct cell {
 	uint64_t failures;
 	uint64_t dma_faults;
 	uint64_t uart_interrupt;
+	uint64_t checksum; /* compare it with descriptor_checksum() */
+	uint64_t managed;
+	uint64_t updating;
+	struct provenance provenance; /* image_hash, initrd_hash and customized */
 	char cpus[256];
 	char colors[256];
 	char interrupts[16];

@@ -38,7 +38,7 @@ static bool load(struct payload *payload, const struct arguments *arguments, str
 		return driver_request(BULKHEAD_IOCTL_CELL_LOAD, &request, name, error);
 	payload->cell = descriptor_of_cell(&payload->descriptor, name, error);
 	return payload->cell && payload_lay_out(payload, arguments->command_line, error) &&
-	       layout_send(&payload->layout, request, error);
+	       layout_send(&payload->layout, &payload->provenance, request, error);
 }
 
 enum status command_load(struct arguments *arguments, struct error *error)
