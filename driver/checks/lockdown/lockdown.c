@@ -6,6 +6,8 @@
 #include "checks/lockdown/vetting.h"
 #include "core/hypercall.h"
 
+#include <bulkhead/virtio.h>
+
 /* For records that EL2 or the driver's other checks confine to what a cell may have in any case. */
 static int always_safe(const struct vetting *vetting, const void *record)
 {
@@ -59,6 +61,7 @@ static int (*const rules[])(const struct vetting *vetting, const void *record) =
 	RULE(WITHHELD, always_safe), /* likewise */
 	RULE(BARRED_CALLS, always_safe),
 	RULE(DMA_WINDOW, always_safe), /* without an SMMU, Linux's devices reach all registers */
+	RULE(VIRTIO, always_safe), /* EL2 copies a guest's buffers only where the driver says */
 };
 
 static_assert(ARRAY_SIZE(rules) == BULKHEAD_RECORD_TYPES, "A record type has no rule");
