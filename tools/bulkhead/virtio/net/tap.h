@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Making a tap's packets what a guest has asked for. */
+#pragma once
+
+#include "virtio/device.h"
+
+bool tap_open(int tap, struct error *error);
+/* Sets the offloads, and drops the packets that were queued for an earlier session. */
+bool tap_begin(int tap, const struct session *session, struct error *error);
