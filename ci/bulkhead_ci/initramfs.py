@@ -86,6 +86,18 @@ class Initramfs:
         self.write(f"{folder}/modules.dep", listing.encode())
         self.write(f"{folder}/modules.builtin", built_in.encode())
 
+    def unpack(self, folder: Path) -> None:
+        """Writes the files into a folder, from which a disk can be made."""
+        for name, (mode, content) in self._entries.items():
+            path = folder / name
+            if stat.S_ISDIR(mode):
+                path.mkdir(parents=True, exist_ok=True)
+            elif stat.S_ISLNK(mode):
+                path.symlink_to(content.decode())
+            else:
+                path.write_bytes(content)
+                path.chmod(stat.S_IMODE(mode))
+
     def save(self, path: Path) -> None:
         entries = [*self._entries.items(), ("TRAILER!!!", (0, b""))]
         with path.open("wb") as file:
