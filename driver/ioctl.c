@@ -7,6 +7,7 @@
 #include "cells/create.h"
 #include "cells/debug.h"
 #include "cells/dump.h"
+#include "cells/evidence.h"
 #include "cells/load.h"
 #include "cells/stop.h"
 #include "core/event_count.h"
@@ -72,6 +73,8 @@ static const struct command commands[] = {
 		.feature = BULKHEAD_FEATURE_BANDWIDTH),
 	COMMAND(CELL_DEBUG, cell_debug, ON_CELL | NEEDS_CLEANUP, .feature = BULKHEAD_FEATURE_DEBUG),
 
+	COMMAND(EVIDENCE_LIST, cell_list_evidence, UNMANAGED),
+	COMMAND(EVIDENCE_READ, cell_read_evidence, UNMANAGED),
 	COMMAND(CONSOLE_READ, cell_read_console, UNMANAGED),
 	COMMAND(CONSOLE_WRITE, cell_write_console, UNMANAGED, .flags = BULKHEAD_FLAG_ONE_RUN),
 };

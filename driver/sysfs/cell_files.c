@@ -8,6 +8,7 @@
 #include "monitor/dma_faults.h"
 #include "monitor/status.h"
 #include "sysfs/format.h"
+#include "sysfs/health.h"
 #include "sysfs/sysfs.h"
 
 #include <bulkhead/reader.h>
@@ -137,6 +138,12 @@ CELL_FILE(updating, sysfs_emit(text, "%d\n", READ_ONCE(cell->updating)));
 CELL_FILE(fault_record, emit_fault_record(text, &info.fault));
 CELL_FILE(failures, sysfs_emit(text, "%u\n", info.failures));
 CELL_FILE(restarts_left, emit_restarts_left(text, info.restarts_left));
+CELL_FILE(uptime, emit_uptime(text, &info));
+CELL_FILE(recent_failures, emit_recent_failures(text, &info));
+CELL_FILE(watchdog, emit_watchdog(text, cell));
+CELL_FILE(evidence, emit_evidence(text, cell));
+CELL_FILE(dma, emit_dma(text, cell));
+CELL_FILE(links, emit_link_ends(text, cell));
 CELL_FILE(colors, emit_colors(text, bulkhead_colors(cell->descriptor)));
 CELL_FILE(devices, cell_is_root(cell) ? 0 : loan_emit(text, &cell->loan));
 CELL_FILE(bandwidth, emit_bandwidth(text, info.cpus));
@@ -166,6 +173,12 @@ static struct attribute *cell_attrs[] = {
 	&cell_fault_record.attr,
 	&cell_failures.attr,
 	&cell_restarts_left.attr,
+	&cell_uptime.attr,
+	&cell_recent_failures.attr,
+	&cell_watchdog.attr,
+	&cell_evidence.attr,
+	&cell_dma.attr,
+	&cell_links.attr,
 	&cell_colors.attr,
 	&cell_devices.attr,
 	&cell_bandwidth.attr,

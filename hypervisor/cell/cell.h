@@ -41,8 +41,10 @@ struct cell {
 	bool has_failed;
 	u32 starts;
 	u32 failures;
+	u32 loads; /* how often the root has replaced its images; changed only while it is stopped */
 	u32 restarts_left; /* how many more failures will restart it */
 	u32 logged_errors; /* for log_repeated(), since the root last started it */
+	u64 started_at, failed_at[2]; /* as in struct bulkhead_cell_info */
 	struct bulkhead_fault fault; /* why it last failed */
 	struct bulkhead_fault crash; /* the first that its guest has reported in this run */
 

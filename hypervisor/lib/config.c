@@ -5,7 +5,9 @@
 #include <lib/config.h>
 #include <lib/crc32.h>
 
-#define CELL_OPTIONS (BULKHEAD_OPTION_ABORT_STRAY | BULKHEAD_OPTION_UNCONFINED_DMA)
+#define CELL_OPTIONS                                                    \
+	(BULKHEAD_OPTION_ABORT_STRAY | BULKHEAD_OPTION_UNCONFINED_DMA | \
+	 BULKHEAD_OPTION_SEALED_EVIDENCE)
 #define SYSTEM_OPTIONS                                                        \
 	(BULKHEAD_OPTION_LISTED_FIRMWARE | BULKHEAD_OPTION_SEALED_POWER_OFF | \
 	 BULKHEAD_OPTION_SEALED_RESET)

@@ -408,6 +408,8 @@ struct bulkhead_state_table_record {
 /* System: the root may still power the machine off, or reset it, when it is sealed. */
 #define BULKHEAD_OPTION_SEALED_POWER_OFF 0x8
 #define BULKHEAD_OPTION_SEALED_RESET 0x10
+/* Cell: a sealed root may still read the registers and stacks of its failures. */
+#define BULKHEAD_OPTION_SEALED_EVIDENCE 0x20
 
 struct bulkhead_options_record {
 	struct bulkhead_item item;

@@ -80,7 +80,7 @@ enum bulkhead_hypercall {
 	/* (status): a cell other than the root ends itself as FAILED. It does not return. */
 	BULKHEAD_HC_FAIL = 18,
 	/*
-	 * The features have 19 to 22, 30 and 31 in supervision.h, 23 and 24 in
+	 * The features have 19 to 22, 30, 31, 47, 48 and 50 in supervision.h, 23 and 24 in
 	 * bandwidth.h, 25 and 26 in dma.h, 27 in its.h, 33 in debug.h, and 40 to 44 in virtio.h.
 	 * 34 is in events.h.
 	 */
@@ -111,7 +111,7 @@ enum bulkhead_hypercall {
 	BULKHEAD_HC_REPORT_CRASH = 39,
 	/* (cell, buffer, size, offset): reads back some of the bytes that CELL_LOAD_DATA brought */
 	BULKHEAD_HC_CELL_READ_LOAD = 49,
-	BULKHEAD_HYPERCALLS = 50,
+	BULKHEAD_HYPERCALLS = 51,
 };
 
 /* A CPU that is kept is parked at EL2 whenever it would be powered off, and counts as off. */
@@ -231,6 +231,10 @@ struct bulkhead_cell_info {
 	uint32_t restarts_left; /* before a failure leaves it stopped */
 	/* A bit for each interrupt ID: the SPIs that its guest has enabled, but does not own. */
 	uint32_t unowned_irqs[(BULKHEAD_IRQ_LIMIT + 31) / 32];
+	/* Values of the system counter, or 0. */
+	uint64_t started_at; /* its latest run */
+	uint64_t
+		failed_at[2]; /* its latest failures since the root last started it, newest first */
 };
 
 /* Each exit counts once, under one reason. */

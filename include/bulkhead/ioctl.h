@@ -311,6 +311,16 @@ enum bulkhead_goal_state {
  */
 #define BULKHEAD_IOCTL_UPDATE BULKHEAD_IOCTL(20)
 /*
+ * name, data, size, position: marks the failure of that number as saved, unless it is 0, and gives
+ * as much as fits of a struct bulkhead_failure_list. Never waits. Returns the count in `size`.
+ */
+#define BULKHEAD_IOCTL_EVIDENCE_LIST BULKHEAD_IOCTL(24)
+/*
+ * name, data, size, position: up to a page of a failure's evidence, from a
+ * BULKHEAD_EVIDENCE_POSITION. Never waits. Returns the count in `size`.
+ */
+#define BULKHEAD_IOCTL_EVIDENCE_READ BULKHEAD_IOCTL(25)
+/*
  * data, size: a description of what should run, which the driver keeps for sysfs until DISABLE, and
  * does not read; position: an enum bulkhead_goal_state. It works while disabled or sealed too.
  */

@@ -4,6 +4,7 @@
 #define BULKHEAD_SUPERVISION_H
 
 #include <bulkhead/descriptor.h>
+#include <bulkhead/hypercall.h>
 
 enum bulkhead_supervision_record_type {
 	BULKHEAD_RECORD_WATCHDOG = 21, /* both kinds; optional */
@@ -75,8 +76,8 @@ struct bulkhead_safe_write_record {
 enum bulkhead_supervision_hypercall {
 	/*
 	 * (): until the machine resets, every call is refused with SEALED except VERSION, the
-	 * INFO calls, CONSOLE_READ, ASK_CELLS and those that only read counters. Sealing twice is
-	 * no error.
+	 * INFO calls, CONSOLE_READ, ASK_CELLS, the EVIDENCE calls and those that only read
+	 * counters. Sealing twice is no error.
 	 */
 	BULKHEAD_HC_SEAL = 19,
 	/* (cell, buffer, size, guest address): reads within one RAM region of a stopped cell */
@@ -97,6 +98,18 @@ enum bulkhead_supervision_hypercall {
 	 * the machine may end. Once it is DONE, all have stopped.
 	 */
 	BULKHEAD_HC_ASK_CELLS = 31,
+	/*
+	 * (cell, buffer, size, a failure's number or 0): marks that failure as saved, and fills as
+	 * much of a struct bulkhead_failures as fits.
+	 */
+	BULKHEAD_HC_EVIDENCE_LIST = 47,
+	/*
+	 * (cell, buffer, size, BULKHEAD_EVIDENCE_POSITION): reads within a failure's evidence. A
+	 * sealed root is refused unless the cell has BULKHEAD_OPTION_SEALED_EVIDENCE.
+	 */
+	BULKHEAD_HC_EVIDENCE_READ = 48,
+	/* (cell) -> enum bulkhead_watchdog_state, its present timeout in ticks */
+	BULKHEAD_HC_WATCHDOG_INFO = 50,
 };
 
 #define BULKHEAD_ENDING_SECONDS 10
@@ -117,6 +130,64 @@ struct bulkhead_registers {
 	uint64_t sctlr_el1, tcr_el1, ttbr0_el1, ttbr1_el1;
 };
 
+enum bulkhead_watchdog_state {
+	BULKHEAD_WATCHDOG_OFF = 0,
+	BULKHEAD_WATCHDOG_RUNNING = 1,
+	BULKHEAD_WATCHDOG_PAUSED = 2, /* a debugger has halted the cell */
+	BULKHEAD_WATCHDOG_EXPIRED = 3,
+};
+
+#define BULKHEAD_EVIDENCE_SLOTS 2
+#define BULKHEAD_EVIDENCE_CPUS 8
+#define BULKHEAD_EVIDENCE_PAGES 31
+#define BULKHEAD_EVIDENCE_SIZE ((1 + BULKHEAD_EVIDENCE_PAGES) * BULKHEAD_PAGE_SIZE)
+#define BULKHEAD_EVIDENCE_POSITION(number, offset) ((uint64_t)(number) << 32 | (offset))
+
+struct bulkhead_failure {
+	uint32_t number; /* counted from 1; 0 in an empty slot */
+	uint32_t run; /* the cell's count of starts */
+	uint32_t size; /* of its evidence; 0 if the seal hides it, or the images left no room */
+	uint32_t saved; /* 1 once the root has said so */
+	uint64_t entry; /* of what was loaded */
+	struct bulkhead_fault fault;
+};
+
+/*
+ * EL2 keeps the evidence of two failures, in no order: the first that the root has not saved, and
+ * the latest. A load drops both.
+ */
+struct bulkhead_failures {
+	uint32_t lost; /* how many were dropped before they were saved */
+	uint32_t reserved;
+	struct bulkhead_failure kept[BULKHEAD_EVIDENCE_SLOTS];
+};
+
+#define BULKHEAD_FAULT_TEXT_SIZE 192
+
+/* What the ioctl EVIDENCE_LIST gives. */
+struct bulkhead_failure_list {
+	struct bulkhead_failures failures;
+	char texts[BULKHEAD_EVIDENCE_SLOTS][BULKHEAD_FAULT_TEXT_SIZE]; /* each fault, in words */
+};
+
+struct bulkhead_evidence_cpu {
+	uint64_t number; /* as the cell numbers it */
+	struct bulkhead_registers registers;
+};
+
+struct bulkhead_evidence_page {
+	uint64_t address; /* virtual */
+	uint64_t guest;
+};
+
+/* The first page of a failure's evidence. The contents of its `pages` follow, a page each. */
+struct bulkhead_evidence {
+	uint32_t cpu_count;
+	uint32_t page_count;
+	struct bulkhead_evidence_cpu cpus[BULKHEAD_EVIDENCE_CPUS]; /* from the one that failed on */
+	struct bulkhead_evidence_page pages[BULKHEAD_EVIDENCE_PAGES];
+};
+
 enum bulkhead_supervision_refusal_code {
 	BULKHEAD_REFUSED_SAFE_WRITE_OUTSIDE =
 		96, /* guest address, width: not the cell's register */
@@ -124,6 +195,7 @@ enum bulkhead_supervision_refusal_code {
 	BULKHEAD_REFUSED_CELL_BUSY = 98, /* its state; owner: the root's last job is not done */
 	BULKHEAD_REFUSED_NOT_RAM = 99, /* guest address, size */
 	BULKHEAD_REFUSED_NO_CONSENT = 100, /* a bulkhead_dissent; owner: the cell */
+	BULKHEAD_REFUSED_NO_EVIDENCE = 180, /* the failure's number: so much of it is not kept */
 };
 
 enum bulkhead_dissent {

@@ -54,6 +54,8 @@ struct verdict describe_cell(const struct call *call)
 	info.state = cell->state;
 	info.starts = cell->starts;
 	info.fault = cell->fault;
+	info.started_at = cell->started_at;
+	memcpy(info.failed_at, cell->failed_at, sizeof(info.failed_at));
 	info.failures = cell->failures;
 	info.restarts_left = cell->restarts_left;
 	unlock(&cell->lock);

@@ -8,6 +8,7 @@
 #include <cell/resources/images.h>
 #include <cell/resources/links.h>
 #include <cell/resources/memory.h>
+#include <drivers/clock.h>
 #include <vcpu/binding.h>
 #include <vcpu/kick.h>
 #include <vdev/events.h>
@@ -184,6 +185,8 @@ static enum order note_failure(struct cell *cell, const struct bulkhead_fault *f
 {
 	cell->fault = cell_cause_of(cell, fault);
 	cell->failures++;
+	cell->failed_at[1] = cell->failed_at[0];
+	cell->failed_at[0] = clock_now();
 	cell->has_failed = true;
 	if (!cell->restarts_left)
 		return ORDER_FAIL;
@@ -229,8 +232,11 @@ static void launch(struct cell *cell)
 	/* Console input that came before the first run is kept for that run. */
 	if (cell->starts++)
 		pl011_drop_input(&cell->uart);
-	if (cell->job.order == cell->job.ordered_by_root)
+	if (cell->job.order == cell->job.ordered_by_root) {
 		write_once(&cell->logged_errors, 0);
+		memset(cell->failed_at, 0, sizeof(cell->failed_at));
+	}
+	cell->started_at = clock_now();
 	cell->has_failed = false;
 	cell->crash.kind = BULKHEAD_FAULT_NONE;
 	atomic_write(&cell->shutdown_requested, false);

@@ -56,6 +56,7 @@ struct verdict cell_plan_load(const struct call *call)
 	TRY(checked);
 	call->cell->images =
 		(struct images){ .plan = plan, .size = checked.value, .planned = true };
+	call->cell->loads++;
 	return accept();
 }
 

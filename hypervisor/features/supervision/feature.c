@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Supervision keeps cells safe when they or Linux fail: watchdogs, safe states and restarts,
- * post-mortems, and the seal.
+ * post-mortems and evidence, and the seal.
  *
  * Locks, outermost first: `management`; the watch's; the vote's; a job's; a watchdog's; a cell's.
  */
@@ -9,6 +9,7 @@
 #include <cell/feature.h>
 #include <features/supervision/consent.h>
 #include <features/supervision/ending.h>
+#include <features/supervision/evidence.h>
 #include <features/supervision/monitor.h>
 #include <features/supervision/postmortem.h>
 #include <features/supervision/recovery.h>
@@ -32,8 +33,17 @@ static struct verdict admit(const struct config *config, struct needs *needs)
 static void create(struct cell *cell)
 {
 	postmortem_clear(cell);
+	evidence_create(cell);
 	recovery_reset_restarts(cell);
 	watchdog_create(cell);
+}
+
+/* The cell's RAM is still as its guest left it. */
+static enum step_result halted(struct cpu *self, struct cell *cell)
+{
+	watchdog_stop(cell);
+	evidence_keep(self, cell);
+	return STEP_DONE;
 }
 
 static enum step_result launch(struct cpu *self, struct cell *cell)
@@ -85,6 +95,12 @@ const struct feature supervision_feature = {
 		[BULKHEAD_HC_ROOT_STATUS] = { root_status, ANY_CALLER | UNLOCKED | WHEN_SEALED },
 		[BULKHEAD_HC_MACHINE_ENDS] = { machine_ends, UNLOCKED | WHEN_SEALED },
 		[BULKHEAD_HC_ASK_CELLS] = { ask_cells, WHEN_SEALED },
+		[BULKHEAD_HC_EVIDENCE_LIST] = { evidence_list, OF_CELL | BUFFER | WHEN_SEALED,
+						BUILT_STATES },
+		[BULKHEAD_HC_EVIDENCE_READ] = { evidence_read, OF_CELL | BUFFER | WHEN_SEALED,
+						BUILT_STATES },
+		[BULKHEAD_HC_WATCHDOG_INFO] = { watchdog_info, OF_CELL | OF_ROOT_TOO | WHEN_SEALED,
+						ANY_STATE },
 	},
 	.prepare = prepare,
 	.admit = admit,
@@ -92,7 +108,7 @@ const struct feature supervision_feature = {
 	.dissolve = watch_forget,
 	.steps = {
 		[CELL_HALTING] = make_safe,
-		[CELL_HALTED] = watchdog_stop,
+		[CELL_HALTED] = halted,
 		[CELL_LAUNCHING] = launch,
 	},
 	.on = {

@@ -7,6 +7,7 @@
 
 /* By CPU index, under the lock of that CPU's cell. */
 static struct bulkhead_registers saved[BULKHEAD_MAX_CPUS];
+static u32 saved_in_run[BULKHEAD_MAX_CPUS];
 
 void postmortem_clear(const struct cell *cell)
 {
@@ -37,6 +38,7 @@ void postmortem_save(struct vcpu *self)
 		.ttbr0_el1 = read_sysreg(ttbr0_el1),
 		.ttbr1_el1 = read_sysreg(ttbr1_el1),
 	};
+	saved_in_run[vcpu_cpu(self)->index] = cell->starts;
 	memcpy(registers->x, self->x, sizeof(registers->x));
 	registers->sp = (registers->pstate & (SPSR_AARCH32 | SPSR_SP)) == SPSR_SP ?
 				registers->sp_el1 :
@@ -47,6 +49,17 @@ void postmortem_save(struct vcpu *self)
 		cell->fault.pc = registers->pc;
 	}
 	unlock(&cell->lock);
+}
+
+bool postmortem_of_this_run(const struct cell *cell, size_t number,
+			    struct bulkhead_registers *registers)
+{
+	unsigned int index = cell_cpu(cell, number)->index;
+
+	if (!saved[index].valid || saved_in_run[index] != cell->starts)
+		return false;
+	*registers = saved[index];
+	return true;
 }
 
 struct verdict read_registers(const struct call *call)

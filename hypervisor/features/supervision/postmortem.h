@@ -2,6 +2,7 @@
 /* The registers and memory of a cell that has stopped, which the root may read until the seal. */
 #pragma once
 
+#include <bulkhead/supervision.h>
 #include <cell/cell.h>
 #include <vdev/call.h>
 
@@ -9,6 +10,9 @@
 void postmortem_clear(const struct cell *cell);
 /* Saves the registers of a guest that is stopping on this vCPU. */
 void postmortem_save(struct vcpu *self);
+/* Fails unless the cell's CPU of that number has stopped in its latest run. Under its lock. */
+bool postmortem_of_this_run(const struct cell *cell, size_t number,
+			    struct bulkhead_registers *registers);
 
 /* BULKHEAD_HC_CELL_READ and BULKHEAD_HC_CELL_REGISTERS. */
 struct verdict read_memory(const struct call *call);

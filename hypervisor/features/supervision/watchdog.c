@@ -258,14 +258,13 @@ void watchdog_pause(struct cell *cell, bool paused)
 }
 
 /* Resetting the cell's GIC then lowers the line. */
-enum step_result watchdog_stop(struct cpu *self, struct cell *cell)
+void watchdog_stop(const struct cell *cell)
 {
 	struct watchdog *watchdog = &watchdogs[cell->id];
 
 	lock(&watchdog->lock);
 	watchdog->status = 0;
 	unlock(&watchdog->lock);
-	return STEP_DONE;
 }
 
 void watchdog_create(struct cell *cell)
@@ -326,6 +325,22 @@ struct verdict watchdog_prepare(void)
 	watchdog_create(&root);
 	watchdog_start(&root);
 	return accept();
+}
+
+/* It takes no lock, so that the root cannot delay a cell's refresh. */
+struct verdict watchdog_info(const struct call *call)
+{
+	const struct watchdog *watchdog = &watchdogs[call->cell->id];
+	enum bulkhead_watchdog_state state = BULKHEAD_WATCHDOG_OFF;
+	u32 status = read_once(&watchdog->status);
+
+	if (status & WCS_WS1)
+		state = BULKHEAD_WATCHDOG_EXPIRED;
+	else if (status & WCS_EN && read_once(&watchdog->paused_at))
+		state = BULKHEAD_WATCHDOG_PAUSED;
+	else if (status & WCS_EN)
+		state = BULKHEAD_WATCHDOG_RUNNING;
+	return accept_with(state, 2 * read_once(&watchdog->offset));
 }
 
 struct verdict root_status(const struct call *call)

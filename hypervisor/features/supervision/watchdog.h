@@ -11,11 +11,13 @@ struct verdict watchdog_prepare(void);
 struct verdict watchdog_admit(const struct config *config, struct needs *needs);
 void watchdog_create(struct cell *cell);
 void watchdog_start(const struct cell *cell);
-step_function watchdog_stop;
+void watchdog_stop(const struct cell *cell);
 /* Stops the watchdog's clock, or lets it run on. Doing either twice changes nothing. */
 void watchdog_pause(struct cell *cell, bool paused);
 /* For the monitor: acts if the watchdog has expired, and returns when to check it again. */
 u64 watchdog_check(struct cpu *self, struct cell *cell);
 
+/* BULKHEAD_HC_WATCHDOG_INFO. */
+struct verdict watchdog_info(const struct call *call);
 /* BULKHEAD_HC_ROOT_STATUS: whether the root is sealed, and whether its watchdog has expired. */
 struct verdict root_status(const struct call *call);

@@ -97,6 +97,17 @@ static bool set_period(uint64_t *microseconds, const char *text, struct error *e
 	return true;
 }
 
+static bool set_failure(struct arguments *arguments, const char *text, struct error *error)
+{
+	if (strcmp(text, "first") == 0)
+		arguments->failure = FIRST_FAILURE;
+	else if (strcmp(text, "last") == 0)
+		arguments->failure = LAST_FAILURE;
+	else
+		return fail(error, "--failure takes first or last, and not \"%s\"", text);
+	return true;
+}
+
 static bool apply_option(struct arguments *arguments, int letter, const char *value,
 			 struct error *error)
 {
@@ -130,6 +141,8 @@ static bool apply_option(struct arguments *arguments, int letter, const char *va
 	case 'o':
 		arguments->output = value;
 		break;
+	case 'e':
+		return set_failure(arguments, value, error);
 	case 'C':
 		arguments->has_cpu = true;
 		return parse_number(value, &arguments->cpu) ||

@@ -21,6 +21,12 @@ enum budget_form {
 	BUDGET_AS_EVENTS, /* events in a period */
 };
 
+enum failure_choice {
+	NO_FAILURE,
+	FIRST_FAILURE,
+	LAST_FAILURE,
+};
+
 /* A parsed command line. Most fields are named for their options. */
 struct arguments {
 	const char *subject; /* the first operand: a path, or a cell's or link's name */
@@ -40,6 +46,9 @@ struct arguments {
 	size_t source_count;
 	const char *command_line;
 	bool raw;
+
+	/* `cell dump` */
+	enum failure_choice failure;
 
 	/* `cell gdb` */
 	bool restart;

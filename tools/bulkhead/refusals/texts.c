@@ -170,6 +170,8 @@ static const struct {
 	TEXT(CELL_BUSY, "the cell %ow is still being created or destroyed; try again"),
 	TEXT(NO_CONSENT,
 	     "the system is sealed, and the cell %ow has not agreed to stop; try again later"),
+	TEXT(NO_EVIDENCE,
+	     "a later failure or a load has replaced that evidence; try again, or take the first failure's"),
 	TEXT(NOT_RAM,
 	     "%rg is not within one of the cell's RAM regions; `bulkhead-config show` lists them"),
 

@@ -38,6 +38,7 @@ class Option(IntFlag):
     LISTED_FIRMWARE = 0x4
     SEALED_POWER_OFF = 0x8
     SEALED_RESET = 0x10
+    SEALED_EVIDENCE = 0x20
 
 
 @dataclass

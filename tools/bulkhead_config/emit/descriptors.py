@@ -82,6 +82,7 @@ def _cell_features(cell: Cell) -> list[abi.Record]:
     spec = cell.spec
     options = abi.Option.ABORT_STRAY if spec.abort_stray else 0
     options |= abi.Option.UNCONFINED_DMA if spec.unconfined_dma else 0
+    options |= abi.Option.SEALED_EVIDENCE if spec.evidence_when_sealed else 0
     return [
         *_options(options),
         *_calls(spec.firmware_calls),

@@ -13,6 +13,7 @@ _OPTIONS = {
     abi.Option.LISTED_FIRMWARE: "only listed firmware calls",
     abi.Option.SEALED_POWER_OFF: "may power off when sealed",
     abi.Option.SEALED_RESET: "may reset when sealed",
+    abi.Option.SEALED_EVIDENCE: "evidence when sealed",
 }
 
 

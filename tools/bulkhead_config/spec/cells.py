@@ -82,6 +82,7 @@ class CellSpec:
     colors: ColorSpec
     watchdog: WatchdogSpec | None
     restart_limit: int
+    evidence_when_sealed: bool
     safe_state: list[SafeWriteSpec]
     budget: BudgetSpec | None
     functions: list[FunctionSpec]
@@ -169,6 +170,7 @@ def _cell(name: str, table: Table) -> CellSpec:
         colors=read_colors(table),
         watchdog=read_watchdog(table),
         restart_limit=read_restart_limit(table),
+        evidence_when_sealed=table.get("evidence_when_sealed", values.boolean) or False,
         safe_state=read_safe_state(table),
         budget=read_budget(table),
         functions=read_functions(table),

@@ -7,6 +7,7 @@
 
 #include "base/destination.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "commands/commands.h"
 #include "driver/console.h"
 #include "driver/descriptor_file.h"
@@ -14,12 +15,18 @@
 #include "output/terminal.h"
 #include "refusals/explain.h"
 #include "system/cells.h"
+#include "system/evidence.h"
+
+#define MOST_TRIES 100
 
 struct dump {
 	struct bulkhead_request cell; /* names it */
 	struct cell status;
 	struct core core;
 	char console[BULKHEAD_CONSOLE_SIZE];
+	/* For the evidence of a failure: its whole core, which takes the place of `core`. */
+	char *evidence;
+	size_t evidence_size;
 };
 
 static bool read_memory(void *context, uint64_t address, void *buffer, size_t size,
@@ -42,15 +49,28 @@ static bool read_status(struct dump *dump, const char *name, struct error *error
 	dump->status = cells.list[0];
 	if (dump->status.id == BULKHEAD_ROOT_ID)
 		return explain_code(BULKHEAD_REFUSED_IS_ROOT, name, error);
-	if (!driver_require_feature(BULKHEAD_FEATURE_SUPERVISION, name, error))
-		return false;
+	return driver_require_feature(BULKHEAD_FEATURE_SUPERVISION, name, error);
+}
+
+static bool check_holds_still(const struct dump *dump, struct error *error)
+{
+	const char *name = dump->status.name;
+
+	if (driver_sealed() && dump->status.failures)
+		return fail(
+			error,
+			"%s: the system is sealed, so its memory cannot be read; add `--failure last` for what is kept of its failure",
+			name);
 	if (driver_sealed())
 		return explain_code(BULKHEAD_REFUSED_SEALED, name, error);
 	if (!cell_state_is_stopped(dump->status.state))
 		return fail(
 			error,
-			"%s: the cell is %s, and only a stopped one holds still; run `bulkhead cell shutdown %s` first",
-			name, cell_state_name(dump->status.state), name);
+			"%s: the cell is %s, and only a stopped one holds still; run `bulkhead cell shutdown %s` first%s",
+			name, cell_state_name(dump->status.state), name,
+			dump->status.failures ?
+				", or add `--failure last` for what is kept of its failure" :
+				"");
 	return dump->status.starts ||
 	       fail(error,
 		    "%s: the cell has never run, so there is nothing to dump; start it first",
@@ -106,20 +126,68 @@ static bool read_cell(struct dump *dump, const struct bulkhead_header *descripto
 	       guest_map_read(&core->map, &core->memory, &core->cpus[0].registers, error);
 }
 
+static void report_gaps(const struct evidence *evidence, size_t index)
+{
+	const char *name = evidence->cell.name;
+
+	if (evidence->lost)
+		print_message("%s: the evidence of %u other failure%s is lost", name,
+			      evidence->lost, plural(evidence->lost));
+	if (evidence->kept[index].failure.size)
+		return;
+	print_message(
+		"%s: the core has only the fault, since %s", name,
+		driver_sealed() ?
+			"the system is sealed; evidence_when_sealed = true would add the rest" :
+			"its images fill its image_store; raise that");
+}
+
+/* A cell that keeps failing may replace its latest evidence while that is being read. */
+static bool read_evidence(struct dump *dump, enum failure_choice choice, struct error *error)
+{
+	FILE *out = open_memstream(&dump->evidence, &dump->evidence_size);
+	const char *name = dump->status.name;
+	struct evidence evidence;
+	bool done = false;
+	size_t index = 0;
+
+	if (!out)
+		return fail(error, "out of memory");
+	for (unsigned int tries = 0; !done && tries < MOST_TRIES; tries++) {
+		if (!evidence_list(&evidence, name, error))
+			break;
+		index = choice == LAST_FAILURE && evidence.count ? evidence.count - 1 : 0;
+		if (evidence.count)
+			done = evidence_write_core(&evidence, index, out, error);
+		else
+			fail(error,
+			     "%s: it has not failed since it was loaded, so there is no evidence; leave out --failure to dump a stopped cell",
+			     name);
+	}
+	if (fclose(out))
+		return fail(error, "out of memory");
+	if (done)
+		report_gaps(&evidence, index);
+	return done;
+}
+
 /* It closes `fd`. */
 static bool write_to(const struct dump *dump, int fd, bool is_new_file, const char *path,
 		     struct error *error)
 {
 	FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-	bool done;
+	bool done = true;
 
 	if (!out)
 		return cannot_write(path, error);
-	done = core_write(&dump->core, out, is_new_file, error);
+	if (dump->evidence)
+		fwrite(dump->evidence, dump->evidence_size, 1, out);
+	else
+		done = core_write(&dump->core, out, is_new_file, error);
 	if (done && (ferror(out) || fflush(out) || (is_new_file && fsync(fd))))
 		done = cannot_write(path, error);
 	fclose(out);
-	if (done && cell_starts(dump->status.name) != dump->status.starts)
+	if (done && !dump->evidence && cell_starts(dump->status.name) != dump->status.starts)
 		return fail(error, "%s: the cell was started meanwhile; dump it again",
 			    dump->status.name);
 	return done;
@@ -169,25 +237,38 @@ static bool save(const struct dump *dump, const char *path, struct error *error)
 	return true;
 }
 
-enum status command_dump(struct arguments *arguments, struct error *error)
+static bool dump_stopped(struct dump *dump, const char *path, struct error *error)
 {
-	static struct dump dump;
-	const char *name = arguments->subject;
+	const char *name = dump->status.name;
 	const struct bulkhead_header *descriptor;
-	char usual_path[BULKHEAD_NAME_SIZE + sizeof(".core")];
 	struct file file;
 	bool done;
 
-	if (!read_status(&dump, name, error) || !driver_name_cell(&dump.cell, name, error))
-		return STATUS_REFUSED;
-	snprintf(usual_path, sizeof(usual_path), "%s.core", dump.status.name);
+	if (!check_holds_still(dump, error) || !driver_name_cell(&dump->cell, name, error))
+		return false;
 	descriptor = descriptor_of_cell(&file, name, error);
-	done = descriptor && read_cell(&dump, descriptor, error) &&
-	       save(&dump, arguments->output ? arguments->output : usual_path, error);
+	done = descriptor && read_cell(dump, descriptor, error) && save(dump, path, error);
 	file_close(&file);
-	if (done && dump.core.map.incomplete)
+	if (done && dump->core.map.incomplete)
 		print_message(
 			"%s: its page tables could not all be followed; the core has all its RAM, but not at every virtual address",
 			name);
+	return done;
+}
+
+enum status command_dump(struct arguments *arguments, struct error *error)
+{
+	static struct dump dump;
+	char usual_path[BULKHEAD_NAME_SIZE + sizeof(".core")];
+	const char *path = arguments->output ? arguments->output : usual_path;
+	bool done;
+
+	if (!read_status(&dump, arguments->subject, error))
+		return STATUS_REFUSED;
+	snprintf(usual_path, sizeof(usual_path), "%s.core", dump.status.name);
+	if (arguments->failure == NO_FAILURE)
+		return status_of(dump_stopped(&dump, path, error));
+	done = read_evidence(&dump, arguments->failure, error) && save(&dump, path, error);
+	free(dump.evidence);
 	return status_of(done);
 }
