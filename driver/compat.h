@@ -8,6 +8,7 @@
 #ifndef BULKHEAD_DRIVER_COMPAT_H
 #define BULKHEAD_DRIVER_COMPAT_H
 
+#include <linux/eventfd.h>
 #include <linux/irqnr.h>
 #include <linux/types.h>
 #include <linux/version.h>
@@ -46,6 +47,10 @@ struct watchdog_device;
 
 #if LINUX_BEFORE(6, 3)
 #define vm_flags_mod(area, set, clear) ((area)->vm_flags = ((area)->vm_flags | (set)) & ~(clear))
+#endif
+
+#if LINUX_BEFORE(6, 8)
+#define eventfd_signal(eventfd) (eventfd_signal)(eventfd, 1)
 #endif
 
 bool platform_driver_can_remove(const struct platform_driver *driver);

@@ -17,6 +17,7 @@
 #include "core/goal.h"
 #include "system/enable.h"
 #include "system/seal.h"
+#include "virtio/file.h"
 
 #include <linux/capability.h>
 #include <linux/fs.h>
@@ -77,6 +78,7 @@ static const struct command commands[] = {
 	COMMAND(EVIDENCE_READ, cell_read_evidence, UNMANAGED),
 	COMMAND(CONSOLE_READ, cell_read_console, UNMANAGED),
 	COMMAND(CONSOLE_WRITE, cell_write_console, UNMANAGED, .flags = BULKHEAD_FLAG_ONE_RUN),
+	COMMAND(VIRTIO_OPEN, virtio_open, UNMANAGED),
 };
 
 static struct miscdevice device;
@@ -196,9 +198,9 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long arg
 		file->private_data = &device;
 
 	error = dispatch(command, &call);
-	if (error && error != REFUSED)
+	if (error < 0 && error != REFUSED)
 		return error;
-	if (!error)
+	if (error >= 0)
 		memset(&request->refusal, 0, sizeof(request->refusal));
 	return copy_to_user(user, request, sizeof(*request)) ? -EFAULT : error;
 }

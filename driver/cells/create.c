@@ -17,6 +17,7 @@
 #include "devices/lending/transfer.h"
 #include "monitor/watch.h"
 #include "sysfs/cell_files.h"
+#include "virtio/port.h"
 
 #include <linux/io.h>
 #include <linux/slab.h>
@@ -222,6 +223,7 @@ static int destroy(struct cell *cell, struct bulkhead_refusal *refusal)
 	cpus_give_back(cell);
 	loan_end(&cell->loan, true);
 	cell_unpublish(cell);
+	ports_forget_cell(cell);
 	cell_put(cell);
 	cpu_clocks_release_unneeded();
 	announce_change();

@@ -171,6 +171,7 @@ int spare_check(const struct cell *cell, struct bulkhead_request *request)
 {
 	const struct bulkhead_power_key_record *key;
 	const struct bulkhead_watchdog_record *watchdog;
+	const struct bulkhead_virtio_record *virtio;
 	const struct bulkhead_link_record *link;
 	const struct bulkhead_uart_record *uart;
 	int error;
@@ -192,6 +193,11 @@ int spare_check(const struct cell *cell, struct bulkhead_request *request)
 	}
 	for_each_record(key, cell->descriptor, BULKHEAD_RECORD_POWER_KEY) {
 		error = check_emulated(cell, key->irq, request);
+		if (error)
+			return error;
+	}
+	for_each_record(virtio, cell->descriptor, BULKHEAD_RECORD_VIRTIO) {
+		error = check_emulated(cell, virtio->irq, request);
 		if (error)
 			return error;
 	}

@@ -59,6 +59,7 @@ struct cell {
 	const struct bulkhead_header *system; /* the root's descriptor */
 
 	bool in_sysfs;
+	bool has_virtio_files;
 	struct bin_attribute descriptor_file;
 
 	const struct file *creator; /* set while the cell is provisional */

@@ -39,6 +39,16 @@ static inline bool descriptor_has_record(const struct bulkhead_header *descripto
 	return bulkhead_record(descriptor, type, NULL);
 }
 
+static inline unsigned int descriptor_count(const struct bulkhead_header *descriptor, u32 type)
+{
+	const struct bulkhead_item *record;
+	unsigned int count = 0;
+
+	for_each_record(record, descriptor, type)
+		count++;
+	return count;
+}
+
 static inline bool descriptor_has_option(const struct bulkhead_header *descriptor, u64 option)
 {
 	const struct bulkhead_options_record *record =

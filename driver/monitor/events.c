@@ -4,11 +4,13 @@
 #include "compat.h"
 #include "board/gic.h"
 #include "core/event_count.h"
-#include "core/hypercall.h"
 #include "monitor/watch.h"
+#include "virtio/port.h"
 
+#include <linux/arm-smccc.h>
 #include <linux/cpuhotplug.h>
 #include <linux/interrupt.h>
+#include <linux/irq_work.h>
 #include <linux/irqdomain.h>
 #include <linux/percpu.h>
 #include <linux/ratelimit.h>
@@ -21,19 +23,30 @@
 #define SGI_CHOICES (BULKHEAD_LAST_EVENT_SGI - BULKHEAD_FIRST_EVENT_SGI + 1)
 
 /*
- * EL2 interrupts only after a call has found its ring empty, so limiting the calls also limits the
- * interrupts, whatever the cells do. Events merge in the ring meanwhile, and keep their order.
+ * A virtio back end is woken straight from the interrupt. It sets the rate of its own events, since
+ * EL2 posts the next only when it has answered the last.
+ *
+ * Any other event is passed on by a worker, at most so often. Until then the other kinds are muted:
+ * they merge in EL2's ring and do not interrupt, whatever the cells do.
  */
-#define CALLS_PER_PERIOD 16
+#define REPORTS_PER_PERIOD 16
 #define PERIOD (HZ / 50)
+#define PACED_KINDS (~BIT_ULL(BULKHEAD_EVENT_VIRTIO))
+/* Any more are left to the worker, so that cells cannot keep a CPU in the handler. */
+#define EVENTS_PER_INTERRUPT BULKHEAD_MAX_CELLS
 
 static struct ratelimit_state pace =
-	RATELIMIT_STATE_INIT_FLAGS(pace, PERIOD, CALLS_PER_PERIOD, RATELIMIT_MSG_ON_RELEASE);
+	RATELIMIT_STATE_INIT_FLAGS(pace, PERIOD, REPORTS_PER_PERIOD, RATELIMIT_MSG_ON_RELEASE);
 
 /* Each of these is 0 while there is none. */
 static u32 sgi;
 static unsigned int irq;
 static int online_state, dead_state;
+
+/* Held while events are taken, so that EL2 is left with the latest `sgi` and `is_muted`. */
+static DEFINE_SPINLOCK(take_lock);
+/* An event has been taken that the worker has yet to report. */
+static bool is_muted;
 
 /* Linux wants an address for each CPU to identify the handler by. */
 static DEFINE_PER_CPU(char, handler_id);
@@ -41,20 +54,49 @@ static DEFINE_PER_CPU(char, handler_id);
 /* If there is no event, this asks for the SGI on whichever CPU it runs on. */
 static bool take_event(void)
 {
-	struct hvc hvc = { .args = { READ_ONCE(sgi) } };
+	struct arm_smccc_res result;
 
-	if (hypercall(BULKHEAD_HC_EVENT_TAKE, &hvc, NULL) || hvc.results[0] == BULKHEAD_EVENT_NONE)
+	arm_smccc_1_1_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_EVENT_TAKE, sgi,
+			  is_muted ? PACED_KINDS : 0, &result);
+	if (result.a0 != BULKHEAD_ACCEPTED || result.a1 == BULKHEAD_EVENT_NONE)
 		return false;
-	if (hvc.results[0] == BULKHEAD_EVENT_STATE)
-		watch_note_change(hvc.results[1]);
-	event_count_advance();
+
+	if (result.a1 == BULKHEAD_EVENT_VIRTIO)
+		ports_wake(result.a2);
+	else
+		is_muted = true;
+	if (result.a1 == BULKHEAD_EVENT_STATE)
+		watch_note_change(result.a2);
+	return true;
+}
+
+/* Returns whether anything is left for the worker. */
+static bool take_events(void)
+{
+	lockdep_assert_held(&take_lock);
+	if (!sgi)
+		return false;
+	for (unsigned int n = 0; n < EVENTS_PER_INTERRUPT; n++) {
+		if (!take_event())
+			return is_muted;
+	}
 	return true;
 }
 
 static void drain(struct work_struct *work)
 {
 	while (__ratelimit(&pace)) {
-		if (!take_event())
+		bool has_news, has_more;
+
+		spin_lock_irq(&take_lock);
+		has_news = is_muted;
+		is_muted = false;
+		has_more = take_events();
+		spin_unlock_irq(&take_lock);
+
+		if (has_news)
+			event_count_advance();
+		if (!has_more)
 			return;
 	}
 	queue_delayed_work(system_dfl_wq, to_delayed_work(work), PERIOD);
@@ -67,9 +109,25 @@ static void drain_soon(void)
 	queue_delayed_work(system_dfl_wq, &drain_work, 0);
 }
 
+static void answer_interrupt(struct irq_work *work)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&take_lock, flags);
+	if (take_events())
+		drain_soon();
+	spin_unlock_irqrestore(&take_lock, flags);
+}
+
+static DEFINE_IRQ_WORK(interrupt_work, answer_interrupt);
+
+/* PREEMPT_RT gives a per-CPU interrupt no thread, and there a spinlock_t needs one. */
 static irqreturn_t on_interrupt(int number, void *id)
 {
-	drain_soon();
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		irq_work_queue(&interrupt_work);
+	else
+		answer_interrupt(&interrupt_work);
 	return IRQ_HANDLED;
 }
 
@@ -152,9 +210,10 @@ void events_stop(void)
 		return;
 
 	/* Withdraw the request while there is still a handler, so that no SGI is left pending. */
-	WRITE_ONCE(sgi, 0);
-	cancel_delayed_work_sync(&drain_work);
+	spin_lock_irq(&take_lock);
+	sgi = 0;
 	take_event();
+	spin_unlock_irq(&take_lock);
 
 	if (dead_state)
 		cpuhp_remove_state_nocalls(dead_state);
@@ -164,6 +223,7 @@ void events_stop(void)
 	irq_dispose_mapping(irq);
 	irq = online_state = dead_state = 0;
 
-	/* A last interrupt may have queued it again. */
+	irq_work_sync(&interrupt_work);
 	cancel_delayed_work_sync(&drain_work);
+	is_muted = false;
 }

@@ -10,6 +10,7 @@
 #include "sysfs/format.h"
 #include "sysfs/health.h"
 #include "sysfs/sysfs.h"
+#include "sysfs/virtio_files.h"
 
 #include <bulkhead/reader.h>
 
@@ -229,6 +230,9 @@ static int add_folder(struct cell *cell)
 	error = add_descriptor_file(cell);
 	if (error)
 		return error;
+	error = virtio_files_add(cell);
+	if (error)
+		return error;
 	kobject_uevent(&cell->kobj, KOBJ_ADD);
 	return 0;
 }
@@ -250,6 +254,7 @@ void cell_unpublish(struct cell *cell)
 		return;
 
 	/* Remove the files first, so that they are gone when the uevent of the removal arrives. */
+	virtio_files_remove(cell);
 	sysfs_remove_group(&cell->kobj, &cell_group);
 	kobject_del(&cell->kobj);
 	cell->in_sysfs = false;

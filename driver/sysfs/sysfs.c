@@ -79,6 +79,7 @@ static ssize_t emit_features(char *text, u32 features)
 		{ BULKHEAD_FEATURE_SUBPAGE, "subpage" },
 		{ BULKHEAD_FEATURE_DEBUG_UART, "uart" },
 		{ BULKHEAD_FEATURE_DEBUG, "debug" },
+		{ BULKHEAD_FEATURE_VIRTIO, "virtio" },
 	};
 	int length = 0;
 

@@ -20,6 +20,7 @@ static struct {
 	/* These change only while it is off. */
 	struct vcpu *listener;
 	irq_t sgi;
+	u32 muted; /* a bit for each kind of event that does not ring it */
 } doorbell;
 
 /* Among the root's CPUs, for taking events and for arming. No other cell's CPU takes it. */
@@ -54,13 +55,14 @@ static void disarm(void)
 		cpu_relax();
 }
 
-static void arm(struct vcpu *listener, irq_t sgi)
+static void arm(struct vcpu *listener, irq_t sgi, u32 muted)
 {
 	doorbell.listener = listener;
 	doorbell.sgi = sgi;
+	atomic_write(&doorbell.muted, muted);
 	/*
-	 * A poster fills its slot and then reads the state, and this does the reverse. All four
-	 * accesses are sequentially consistent, so at least one side sees the other, and rings.
+	 * A poster fills its slot and then reads `muted` and the state, and this does the reverse.
+	 * All these are sequentially consistent, so at least one side sees the other, and rings.
 	 */
 	atomic_write(&doorbell.state, DOORBELL_ARMED);
 	if (!event_ring_is_empty())
@@ -69,7 +71,8 @@ static void arm(struct vcpu *listener, irq_t sgi)
 
 void event_post(enum bulkhead_event kind, unsigned int cell_id)
 {
-	if (event_ring_put((struct root_event){ kind, cell_id }))
+	if (event_ring_put((struct root_event){ kind, cell_id }) &&
+	    !(atomic_read(&doorbell.muted) & BIT(kind)))
 		ring_doorbell();
 }
 
@@ -85,7 +88,7 @@ struct verdict event_take(const struct call *call)
 	disarm();
 	event = event_ring_take();
 	if (event.kind == BULKHEAD_EVENT_NONE && sgi)
-		arm(call->self, sgi);
+		arm(call->self, sgi, call->arguments[1]);
 	unlock(&reader_lock);
 	return accept_with(event.kind, event.cell);
 }

@@ -9,9 +9,12 @@
 
 enum {
 	/*
-	 * (SGI) -> enum bulkhead_event, cell. Takes the oldest event. If there is none, the calling
-	 * CPU gets that SGI, once, when the next one comes. Any later call withdraws that request,
-	 * and so does turning the CPU off. The SGI is in the range below, or 0 to ask for none.
+	 * (SGI, muted) -> enum bulkhead_event, cell. Takes the oldest event. If there is none, the
+	 * calling CPU gets that SGI, once, when the next one comes. Any later call withdraws that
+	 * request, and so does turning the CPU off. The SGI is in the range below, or 0 for none.
+	 *
+	 * `muted` has a bit for each kind that is to wait in the ring without sending the SGI. Such
+	 * an event can hide one that is posted at the same moment, so call again before long.
 	 */
 	BULKHEAD_HC_EVENT_TAKE = 34,
 };

@@ -21,6 +21,7 @@
 #include <bulkhead/ioctl.h>
 #include <bulkhead/its.h>
 #include <bulkhead/supervision.h>
+#include <bulkhead/virtio.h>
 
 #define BULKHEAD_MAX_DESCRIPTOR_SIZE (BULKHEAD_MAX_RECORDS_SIZE + BULKHEAD_MAX_NOTES_SIZE)
 #define BULKHEAD_ITEM_ALIGNMENT 8
@@ -125,6 +126,8 @@ static inline size_t bulkhead_record_size(uint32_t type)
 		return sizeof(struct bulkhead_mailbox_record);
 	case BULKHEAD_RECORD_UART:
 		return sizeof(struct bulkhead_uart_record);
+	case BULKHEAD_RECORD_VIRTIO:
+		return sizeof(struct bulkhead_virtio_record);
 	case BULKHEAD_RECORD_POWER_KEY:
 		return sizeof(struct bulkhead_power_key_record);
 	case BULKHEAD_RECORD_IRQS:

@@ -55,8 +55,6 @@ static const char *read_device(struct virtio_spec *spec,
 {
 	const struct backend_rules *rules;
 
-	if (record->item.size < sizeof(*record))
-		return "record";
 	if (!note || note->item.size < sizeof(*note))
 		return "note";
 	if (!note->backend || note->backend >= ARRAY_SIZE(backends))

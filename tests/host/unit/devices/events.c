@@ -111,6 +111,20 @@ TEST(a_cell_that_restarts_for_ever_costs_a_deaf_root_one_interrupt_and_displaces
 	CHECK_NEXT(NONE, 0);
 }
 
+TEST(a_muted_kind_waits_in_the_ring_and_another_still_interrupts)
+{
+	enable(BIT(0));
+	listen_on(CORE(0));
+	CHECK_ACCEPTED(call((enum bulkhead_hypercall)BULKHEAD_HC_EVENT_TAKE, SGI,
+			    BIT(BULKHEAD_EVENT_CONSOLE), 0));
+	event_post(BULKHEAD_EVENT_CONSOLE, 1);
+	CHECK_EQUAL(interrupts_on(CORE(0)), 0);
+	event_post(BULKHEAD_EVENT_VIRTIO, 2);
+	CHECK_EQUAL(interrupts_on(CORE(0)), 1);
+	CHECK_NEXT(CONSOLE, 1);
+	CHECK_NEXT(VIRTIO, 2);
+}
+
 TEST(the_ring_holds_an_event_of_every_kind_for_every_cell)
 {
 	enable(BIT(0));
