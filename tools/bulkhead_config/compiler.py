@@ -28,6 +28,7 @@ from .plan.model import Cell, Link, System
 from .plan.registers import claim_registers
 from .plan.seal import plan_seal
 from .plan.supervision import check_supervision
+from .plan.virtio import check_virtio
 from .plan.withholding import plan_barred_calls, plan_withheld
 from .spec.source import read_source
 from .spec.system import SystemSpec, read_spec
@@ -103,6 +104,7 @@ def _assign_resources(system: System, report: Report) -> None:
     lend_devices(system, report)
     plan_pci(system, report)
     plan_budgets(system, report)
+    check_virtio(system, report)
     add_links(system)
     for cell in system.cells:
         find_covered_devices(system, cell)
@@ -153,6 +155,7 @@ def _place_cell(
     placer.place_automatic(cell)
     layout.place_rest()
     irqs.assign(cell, layout.uart, layout.watchdog)
+    irqs.add_virtio(cell, layout.virtio.base)
     # A draft of the tree gives the size of the image store. Its errors are dropped, since a
     # fragment may name nodes that only the final tree has.
     cell.tree = cell_tree(cell, system.board, clocks, Report())

@@ -15,11 +15,12 @@ from bulkhead_config.spec import links
 from config.support import CELL
 from harness import SOURCE
 
-PARTS = ["colors", "supervision", "bandwidth", "its", "dma"]
+PARTS = ["colors", "supervision", "bandwidth", "its", "dma", "virtio", "virtio_backend"]
 RANGES = (abi.Ram, abi.Reservation, abi.Withdrawal, abi.DmaWindow, abi.RootDevices)
 RANGES += (abi.WriteWithdrawal, abi.Withheld)
 ENUMS = {"KIND": abi.Kind, "DELIVERY": abi.Delivery, "ABI": abi.Abi, "NOTE": abi.NoteType}
 ENUMS |= {"REGION": abi.RegionFlag, "OPTION": abi.Option, "NEED": abi.Need}
+ENUMS |= {"BACKEND": abi.Backend}
 
 
 def snake(kind):
@@ -66,6 +67,8 @@ def claims():
         if kind is abi.Link:
             fields[:6] = [f"link.{name}" for name in fields[:6]]
         yield from layout(structure(kind), fields, codes(kind.LAYOUT), abi.ITEM.size)
+    note = ["backend", "flags", "cid", "mac", "reserved", "serial", "tag"]
+    yield from layout("bulkhead_virtio_note", note, codes(abi.VIRTIO_NOTE.format), abi.ITEM.size)
     head = ["signature", "revision", "state", "message", "reply"]
     yield from layout("bulkhead_mailbox", head, codes(mailbox.HEAD.format))
     yield from layout("bulkhead_fault", core.FAULT_FIELDS, codes(core.FAULT_LAYOUT.format))
@@ -85,7 +88,7 @@ def test_every_offset_size_and_number_is_the_headers(compiler):
         f"#include <bulkhead/{name}.h>" for name in (*PARTS, "mailbox", "ivshmem", "hypercall")
     ]
     lines += [f"_Static_assert({claim});" for claim in claims()]
-    command = [compiler, "-std=c2x", "-ffreestanding", "-fsyntax-only", f"-I{SOURCE}/include"]
+    command = [compiler, "-std=c2x", "-fsyntax-only", f"-I{SOURCE}/include"]
     result = subprocess.run(
         [*command, "-xc", "-"], input="\n".join(lines), text=True, capture_output=True
     )

@@ -15,3 +15,4 @@ from .items import *  # noqa: F403
 from .limits import *  # noqa: F403
 from .notes import *  # noqa: F403
 from .records import *  # noqa: F403
+from .virtio import *  # noqa: F403

@@ -28,6 +28,7 @@ class NoteType(IntEnum):
     WITHOUT = 12
     KEEP_AWAKE = 13
     SEAL_NEEDS = 14
+    VIRTIO = 15
 
 
 class Need(IntEnum):

@@ -212,6 +212,18 @@ class EmptySlots(Record):
 
 
 @dataclass
+class Virtio(Record):
+    TYPE, LAYOUT = 45, "QIIIIII"
+    guest: int
+    irq: int
+    device_id: int
+    queues: int
+    queue_size: int
+    area_size: int
+    reserved: int = 0
+
+
+@dataclass
 class Affinity(Record):
     TYPE, LAYOUT = 39, "Q"
     mpidr: int

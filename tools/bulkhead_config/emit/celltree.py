@@ -12,6 +12,7 @@ from bulkhead_config.descriptor import (
     ECAM_SIZE,
     PAGE_SIZE,
     POWER_KEY_PIN,
+    VIRTIO_SLOT_SIZE,
     WATCHDOG_FRAME_SIZE,
     RegionFlag,
 )
@@ -73,6 +74,7 @@ def _base_tree(cell: Cell, board: Board) -> Node:
     _add_gic(root, cell, board)
     _add_uart(root, cell)
     _add_watchdog(root, cell)
+    _add_virtio(root, cell)
     _add_pmu_spis(root, cell)
     _add_regions(root, cell)
     _add_pci(root, cell)
@@ -198,6 +200,20 @@ def _add_watchdog(root: Node, cell: Cell) -> None:
     )
     if watchdog.irq:
         node.update({"interrupts": gic_specifier(watchdog.irq, LEVEL_HIGH)})
+
+
+def _add_virtio(root: Node, cell: Cell) -> None:
+    """Guests number them in the tree's order, so the first disk in the file is Linux's vda."""
+    for device in cell.virtio:
+        root.add(
+            f"virtio_mmio@{device.guest:x}",
+            {
+                "compatible": "virtio,mmio",
+                "reg": reg_cells(Span(device.guest, VIRTIO_SLOT_SIZE)),
+                "interrupts": gic_specifier(device.irq, LEVEL_HIGH),
+                "dma-coherent": b"",
+            },
+        )
 
 
 def _add_pmu_spis(root: Node, cell: Cell) -> None:

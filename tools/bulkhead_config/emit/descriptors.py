@@ -92,6 +92,7 @@ def _cell_features(cell: Cell) -> list[abi.Record]:
         *cell.safe_writes,
         *_if_present(cell.budget),
         *(abi.Stream(*stream) for stream in cell.streams),
+        *cell.virtio,
         *(function.record for function in cell.functions),
         *([abi.PciWindow(cell.pci_window_size)] if cell.functions else []),
     ]
@@ -206,6 +207,7 @@ def _cell_notes(system: System, cell: Cell) -> list[abi.Item]:
         notes.append(_note(abi.NoteType.INITRD, _initrd_file(cell)))
     if cell.spec.critical:
         notes.append(_note(abi.NoteType.CRITICAL, ""))
+    notes += [device.note.item() for device in cell.spec.virtio]
     taken = [loan.device for loan in cell.loans if not loan.spec.shared] + cell.covered
     notes += [_note(abi.NoteType.DEVICE, device.node.path) for device in taken]
     notes += [

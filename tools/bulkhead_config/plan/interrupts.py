@@ -13,9 +13,11 @@ from bulkhead_config.spec.supervision import WatchdogSpec
 
 from .conflicts import Claim, Owners
 from .model import Cell, End, Link, System
+from .virtio import virtio_record
 
 _VIRT_UART_IRQ = 33
 _VIRT_GPIO_IRQ = 39
+_VIRT_VIRTIO_IRQ = 48
 _SPARES_FOR_EACH_CPU = 8  # more than its cell and its links are likely to take
 
 
@@ -112,6 +114,30 @@ class IrqAssigner:
             _warn_if_absent_or_used(self.system, [irq], place, self.report)
         flags = abi.WATCHDOG_LOCKED if spec.locked else 0
         cell.watchdog = abi.Watchdog(address, spec.timeout_us, spec.startup_us, irq, flags)
+
+    def add_virtio(self, cell: Cell, address: int) -> None:
+        """Call it after assign(). `address` is that of the first device."""
+        for index, spec in enumerate(cell.spec.virtio):
+            place = spec.table.place()
+            if cell.spec.direct:
+                choices = self._unclaimed_spares()
+            else:
+                # One whose usual interrupt is taken leaves the later devices theirs.
+                beyond = _VIRT_VIRTIO_IRQ + len(cell.spec.virtio)
+                choices = [_VIRT_VIRTIO_IRQ + index, *range(beyond, self.system.board.irq_count)]
+            used = {*cell.irqs, *cell.emulated_irqs, *(end.irq for end in cell.ends)}
+            irq = next((irq for irq in choices if irq not in used), None)
+            if irq is None:
+                self.report.error(
+                    place,
+                    "no spare interrupt is left for this device; name more that no device uses "
+                    'with spare_irqs under [hypervisor], or set interrupts = "virtual"',
+                )
+                return
+            cell.virtio.append(virtio_record(spec, address + index * abi.VIRTIO_SLOT_SIZE, irq))
+            if cell.spec.direct:
+                cell.irqs[irq] = place
+                self.owners.add(irq, Claim(place.cite()))
 
     def add_power_key(self, cell: Cell, address: int) -> None:
         """Call it once all other interrupts are assigned, since a cell can do without the key."""

@@ -116,6 +116,7 @@ class Cell:
     rtc: abi.Rtc | None = None
     power_key: abi.PowerKey | None = None
     empty_slots: abi.EmptySlots | None = None
+    virtio: list[abi.Virtio] = field(default_factory=list)
     tree: bytes = b""
     initrd: Initrd | None = None
     colors: Colors = UNCOLORED
@@ -168,7 +169,7 @@ class Cell:
 
     @property
     def emulated_irqs(self) -> list[int]:
-        devices = self.uart, self.watchdog, self.power_key
+        devices = self.uart, self.watchdog, self.power_key, *self.virtio
         return [device.irq for device in devices if device and device.irq]
 
     @property

@@ -48,6 +48,35 @@ def function_name(function: abi.PciFunction) -> str:
     return f"{name} of host {function.host}" if function.host else name
 
 
+def virtio_name(device: abi.Virtio) -> str:
+    word = next((each.word for each in abi.VirtioId if each == device.device_id), None)
+    return f"virtio-{word or device.device_id}"
+
+
+def virtio_backend(note: abi.VirtioNote) -> list[str]:
+    """What serves a device, as phrases."""
+    sources = {abi.Backend.NET.value: "tap ", abi.Backend.VHOST_USER.value: "vhost-user at "}
+    phrases = [
+        note.source and sources.get(note.backend, "") + note.source,
+        "read-only" if note.flags & abi.BACKEND_READ_ONLY else "",
+        "without vhost-net" if note.flags & abi.BACKEND_NO_VHOST else "",
+        note.serial and f"serial {note.serial}",
+        f"MAC {note.mac.hex(':')}" if any(note.mac) else "",
+        f"cid {note.cid}" if note.cid else "",
+        note.tag and f"tag {note.tag}",
+    ]
+    return [phrase for phrase in phrases if phrase]
+
+
+def _virtio(descriptor: abi.Descriptor) -> list[str]:
+    notes = map(abi.VirtioNote.unpack, descriptor.notes_of(abi.NoteType.VIRTIO))
+    found = []
+    for device in descriptor.all(abi.Virtio):
+        where = f"{virtio_name(device)} at {device.guest:#x}, interrupt {device.irq}"
+        found.append(", ".join([where, *virtio_backend(next(notes, abi.VirtioNote(0)))]))
+    return found
+
+
 def _describe(record: abi.Record | abi.Item) -> str | None:
     match record:
         case abi.Gic():
@@ -117,6 +146,7 @@ def _describe(record: abi.Record | abi.Item) -> str | None:
 
 def details(descriptor: abi.Descriptor) -> list[str]:
     found = [text for record in descriptor.records if (text := _describe(record))]
+    found += _virtio(descriptor)
     raw = "raw " if descriptor.notes_of(abi.NoteType.RAW_IMAGE) else ""
     found += [f"{raw}image {name}" for name in descriptor.texts(abi.NoteType.IMAGE)]
     found += [f"initrd {name}" for name in descriptor.texts(abi.NoteType.INITRD)]

@@ -10,7 +10,7 @@ from bulkhead_config.base.files import read_file
 from bulkhead_config.base.problems import RefusedError
 from bulkhead_config.base.spans import Span, subtract
 
-from .details import details, function_name
+from .details import details, function_name, virtio_name
 
 ROOT, HYPERVISOR, LINK, FREE = "root", "(hypervisor)", "(link)", "(free)"
 
@@ -110,7 +110,8 @@ def _add_cell(overview: Overview, cell: abi.Descriptor) -> None:
             interrupts="direct" if direct else "virtual",
             irqs=[irq for run in runs for irq in run],
             devices=[path.rsplit("/", 1)[-1] for path in cell.texts(abi.NoteType.DEVICE)]
-            + [function_name(each) for each in cell.all(abi.PciFunction)],
+            + [function_name(each) for each in cell.all(abi.PciFunction)]
+            + [virtio_name(each) for each in cell.all(abi.Virtio)],
             details=details(cell),
         )
     )

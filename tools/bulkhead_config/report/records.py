@@ -6,6 +6,8 @@ from dataclasses import fields
 from bulkhead_config import descriptor as abi
 from bulkhead_config.base.problems import printable
 
+from .details import virtio_backend
+
 # A field whose name ends in one of these is printed in decimal.
 _DECIMAL_FIELDS = (
     "index",
@@ -22,6 +24,8 @@ _DECIMAL_FIELDS = (
     "id",
     "slot",
     "peers",
+    "queues",
+    "queue_size",
 )
 
 
@@ -54,6 +58,9 @@ def _note(note: abi.Item) -> str:
     if note.type == abi.NoteType.RUNTIME and len(note.content) == abi.RUNTIME_NOTE.size:
         takeable, movable, devices = abi.RUNTIME_NOTE.unpack(note.content)
         return f"note {name}: takeable={takeable:#x} movable={movable:#x} root_devices={devices:#x}"
+    if note.type == abi.NoteType.VIRTIO:
+        virtio = abi.VirtioNote.unpack(note.content)
+        return ", ".join([f"note {name}: backend={virtio.backend}", *virtio_backend(virtio)])
     if name in (None, "device_tree", "preload", "runtime"):
         return f"note {name or note.type}: {len(note.content)} bytes"
     return f"note {name}: {note.content.decode(errors='replace')}"

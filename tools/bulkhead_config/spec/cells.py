@@ -24,6 +24,7 @@ from .supervision import (
     read_watchdog,
 )
 from .table import Table
+from .virtio import VirtioSpec, read_virtio
 
 DEFAULT_SHUTDOWN_TIMEOUT_MS = 2000
 # systemd gives a service 90 s to stop, and only then unmounts the disks.
@@ -88,6 +89,7 @@ class CellSpec:
     functions: list[FunctionSpec]
     pci_window: int
     built_in: BuiltInSpec
+    virtio: list[VirtioSpec]
 
 
 def read_cells(table: Table) -> list[CellSpec]:
@@ -176,6 +178,7 @@ def _cell(name: str, table: Table) -> CellSpec:
         functions=read_functions(table),
         pci_window=table.get("pci_window", window_size) or DEFAULT_WINDOW_SIZE,
         built_in=read_built_in(table),
+        virtio=read_virtio(table, name),
     )
     _check_keys_agree(spec)
     table.finish()

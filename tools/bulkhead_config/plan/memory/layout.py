@@ -10,6 +10,7 @@ from bulkhead_config.base.spans import (
     BLOCK,
     GIB,
     KIB,
+    NOWHERE,
     Span,
     format_size,
     round_down,
@@ -47,6 +48,7 @@ class Layout:
         self.uart: int | None = None
         self.watchdog: int | None = None
         self.power_key: int | None = None
+        self.virtio = NOWHERE
 
     def _fix(self, span: Span, place: Place) -> None:
         """Takes addresses that cannot move, and reports any overlap."""
@@ -149,6 +151,9 @@ class Layout:
         if cell.spec.watchdog and self.watchdog is None:
             wanted = Span(WATCHDOG, abi.WATCHDOG_SIZE)
             self.watchdog = self._at_or_above(wanted, _FRAME, "its watchdog").base
+        if cell.spec.virtio:
+            size = round_up(len(cell.spec.virtio) * abi.VIRTIO_SLOT_SIZE, abi.PAGE_SIZE)
+            self.virtio = self._at_or_above(Span(VIRT_VIRTIO, size), _FRAME, "its virtio bus")
         if cell.mailbox and cell.mailbox.guest is None:
             page = self._memory_at_or_above(
                 Span(MAILBOX, abi.PAGE_SIZE), _FRAME, "its mailbox", announce=False
@@ -198,7 +203,7 @@ class Layout:
         cell, spec = self.cell, self.cell.spec
         slots = Span(VIRT_VIRTIO, abi.EMPTY_SLOTS_SIZE)
         # Only a guest that has their address built in looks for them, so they cannot move.
-        if spec.empty_slots and self._is_free(slots):
+        if spec.empty_slots and all(map(self._is_free, subtract([slots], [self.virtio]))):
             self.taken.append((slots, "its empty virtio slots"))
             cell.empty_slots = abi.EmptySlots(slots.base)
         if spec.rtc:

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """How much memory the hypervisor and each cell's donation need.
 
-The formulas, and the numbers in them, are stated in descriptor.h, its.h and dma.h.
+The formulas, and the numbers in them, are stated in descriptor.h, its.h, dma.h and virtio.h.
 """
 
 from bulkhead_config import descriptor as abi
@@ -117,6 +117,11 @@ def contiguous_size(system: System) -> int:
     return round_up(64 * KIB + itses + _stream_tables(system), HYPERVISOR_ALIGNMENT)
 
 
+def _virtio_pages(device: abi.Virtio) -> int:
+    area = round_up(device.area_size, BLOCK) // BLOCK
+    return 6 + area + device.queues * (round_up(device.queue_size, 32) // 32)
+
+
 def tables_size(cell: Cell) -> int:
     """An upper bound on the cell's stage-2 tables."""
     pages = 12
@@ -131,7 +136,8 @@ def tables_size(cell: Cell) -> int:
         if not link.colors.uncolored:
             links += 3 * (link.spec.size // BLOCK)
     pages += max(links, _LINKS_ALLOWED_FOR * _LINK_TABLES)
-    size = (pages * (2 if cell.streams else 1) + 8 * len(cell.functions)) * abi.PAGE_SIZE
+    pages = pages * (2 if cell.streams else 1) + 8 * len(cell.functions)
+    size = (pages + sum(map(_virtio_pages, cell.virtio))) * abi.PAGE_SIZE
     if size <= abi.MAX_TABLES_SIZE:
         return size
     if cell.colors.uncolored:
