@@ -56,14 +56,21 @@ def boot_files(folder, kernel=software.DEFAULT_KERNEL):
     return [folder / "Image", folder / "initrd"]
 
 
-def guest_disk(folder, size="64M", programs=(), files=None, kernel=software.DEFAULT_KERNEL):
-    """Returns an ext4 image with BusyBox, GUEST_MODULES, Debian's `programs`, and `files` in /work."""
+def guest_disk(
+    folder, size="64M", programs=(), files=None, at_top=None, kernel=software.DEFAULT_KERNEL
+):
+    """Returns an ext4 image: BusyBox, GUEST_MODULES, Debian's `programs`, and more.
+
+    `files` are {name: text} for /work, and `at_top` are {path: bytes}.
+    """
     content = Initramfs().with_init("cell-init")
     content.add_modules(software.kernel(kernel), GUEST_MODULES)
     for program in programs:
         content.copy(software.arm64_program(program), "")
     for name, text in (files or {}).items():
         content.write(f"work/{name}", text.encode())
+    for path, data in (at_top or {}).items():
+        content.write(path, data)
     content.unpack(folder / "root")
     make_ext4(folder / "disk.img", folder / "root", size)
     shutil.rmtree(folder / "root")

@@ -116,10 +116,13 @@ static void send_connection(const struct keeper *keeper, const struct virtio_spe
 	struct stored_files answer = { 1, { -1 } };
 	struct error ignored;
 
+	errno = EINVAL;
 	if (spec->backend == BULKHEAD_BACKEND_VHOST_USER)
 		answer.fds[0] = listener_connect(spec->source);
 	if (spec->backend == BULKHEAD_BACKEND_VSOCK)
 		answer.fds[0] = kernel_device_reopen(KERNEL_VHOST_VSOCK, &ignored);
+	if (answer.fds[0] < 0)
+		answer.fds[0] = -errno;
 	files_send(keeper->messages, &answer);
 	stored_files_close(&answer);
 }

@@ -63,12 +63,14 @@ bool kernel_device_check(enum kernel_device device, struct error *error)
 int kernel_device_reopen(enum kernel_device device, struct error *error)
 {
 	int fd = open(devices[device].node, O_RDWR | O_CLOEXEC);
+	int cause = errno;
 
 	if (fd < 0 && !is_loaded(device))
 		refuse_absent(device, error);
 	else if (fd < 0)
 		fail(error, "%s cannot be opened: %s; run this as root, with devtmpfs on /dev",
-		     devices[device].node, strerror(errno));
+		     devices[device].node, strerror(cause));
+	errno = cause;
 	return fd;
 }
 

@@ -14,5 +14,5 @@ enum kernel_device {
 bool kernel_device_check(enum kernel_device device, struct error *error);
 /* Loads its module if need be. Returns -1 on failure. */
 int kernel_device_open(enum kernel_device device, struct error *error);
-/* The same without loading, for a process that may start no other. */
+/* The same without loading. It also sets errno. */
 int kernel_device_reopen(enum kernel_device device, struct error *error);

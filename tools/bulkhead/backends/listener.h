@@ -6,5 +6,5 @@
 
 /* It makes no connection, since many a back end ends with its first. */
 bool listener_check(const char *path, struct error *error);
-/* Returns -1 on failure. It never waits. */
+/* Returns -1 with errno set. It never waits. */
 int listener_connect(const char *path);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "backends/worker.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -37,7 +38,10 @@ static int ask_for_socket(unsigned int device)
 	tell(WORKER_NEEDS_SOCKET, device, "");
 	answered = files_receive(parent_socket, &answer, 0);
 	pthread_mutex_unlock(&turn);
-	return answered ? answer.fds[0] : -1;
+	if (answered && answer.fds[0] >= 0)
+		return answer.fds[0];
+	errno = answered ? -answer.fds[0] : EPIPE;
+	return -1;
 }
 
 static void report_problem(unsigned int device, const char *problem)

@@ -6,7 +6,7 @@
 
 enum worker_news {
 	WORKER_IS_READY,
-	/* It is answered by files_send(), with the connected socket or with -1. */
+	/* It is answered by files_send(), with the connection or with a negated errno. */
 	WORKER_NEEDS_SOCKET,
 	WORKER_HAS_PROBLEM, /* or has it no more, if the text is empty */
 	WORKER_HAS_FAILED,

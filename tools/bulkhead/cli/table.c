@@ -193,7 +193,8 @@ const struct command commands[] = {
 		.operands = OPTIONAL_SUBJECT,
 		.options = "jwIn",
 		.synopsis = "[NAME] [--json] [--watch]",
-		.summary = "count exits to the hypervisor, by reason and CPU",
+		.summary =
+			"count exits to the hypervisor, by reason and CPU, and virtio's requests",
 	},
 	{
 		.name = "cell bandwidth",

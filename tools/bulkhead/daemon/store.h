@@ -11,7 +11,7 @@
 
 struct stored_files {
 	size_t count;
-	int fds[STORE_MAX_FILES]; /* any may be -1 */
+	int fds[STORE_MAX_FILES]; /* a negative one is passed on as it is */
 };
 
 /* Returns the socket, or -1 with errno set. The caller's own files stay open. */

@@ -16,6 +16,8 @@
 #define LONGEST_DELAY_MS 5000
 /* A service that has run for this long is restarted after the first delay again. */
 #define STEADY_MS 10000
+/* What waitpid() gives for exit(EXIT_FAILURE). */
+#define FAILURE_STATUS (EXIT_FAILURE << 8)
 
 /* Waits for SIGCHLD or SIGTERM. A SIGTERM ends the daemon only from init or from daemon_stop(). */
 static void await_signal(struct daemon_state *state, const struct timespec *timeout)
@@ -70,7 +72,7 @@ static int run_service(struct daemon_state *state, char *const *words)
 	if (service < 0) {
 		snprintf(state->last_failure, sizeof(state->last_failure), "cannot start %s: %s",
 			 words[0], strerror(errno));
-		return W_EXITCODE(EXIT_FAILURE, 0);
+		return FAILURE_STATUS;
 	}
 	state->service = service;
 	while (waitpid(service, &status, WNOHANG) == 0) {

@@ -29,7 +29,7 @@ ifeq ($(BR2_PACKAGE_BULKHEAD_EXAMPLES),y)
 BULKHEAD_TARGET_GOALS += install-inmates
 endif
 
-ifeq ($(BR2_STATIC_LIBS):$(BR2_TOOLCHAIN_HAS_THREADS),:y)
+ifeq ($(BR2_STATIC_LIBS),)
 BULKHEAD_LIBRARY = library
 BULKHEAD_STAGING_GOALS = install-library
 BULKHEAD_TARGET_GOALS += install-library
