@@ -88,6 +88,12 @@ def cbmc() -> Path:
     return host_programs.runnable("cbmc", fill) / "usr/bin"
 
 
+def vhost_user_back_ends() -> Path:
+    """Returns a folder with bin/qemu-storage-daemon and libexec/virtiofsd, for the host."""
+    fill = functools.partial(host_programs.unpack, ["virtiofsd", "qemu-utils"])
+    return host_programs.runnable("vhost-user", fill) / "usr"
+
+
 def arm64_package(name: str) -> Path:
     """Returns a folder with the files of an arm64 package, without its dependencies."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name):

@@ -8,21 +8,28 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 
 TESTS = Path(__file__).resolve().parent.parent
 BUILD = TESTS.parent / os.environ.get("BUILD", "build")
 HYPERVISORS = ("system", "cell", "calls", "traps", "gic", "pci", "its")
-ALL = (*HYPERVISORS, "images")
+TOOLS = {"images": "tests/tool/fuzz", "daemon": "tests/virtio/fuzz"}
+ALL = (*HYPERVISORS, *TOOLS)
 
 
 def command(name: str) -> list[str]:
-    if name == "images":
-        return [str(BUILD / "tests/tool/fuzz")]
+    if name in TOOLS:
+        return [str(BUILD / TOOLS[name])]
     return [str(BUILD / "host/fuzz"), f"--fuzzer={name}"]
 
 
 def seed(name: str, corpus: Path) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
+    if name == "daemon":
+        # The first byte chooses the device, and any bytes make a script for it.
+        for first in range(36):
+            (corpus / f"seed-{first}").write_bytes(bytes([first]) + Random(first).randbytes(1000))
+        return
     if name != "images":
         subprocess.run([*command(name), f"--seed-into={corpus}"], check=True)
         return

@@ -76,3 +76,4 @@ lint-tool: $(TOOL_STAMP)
 		--inline-suppr $(TOOL_DEFINES) -Iinclude -Itools/bulkhead $(TOOL_SOURCES)
 
 -include tests/tool/build.mk
+-include tests/virtio/build.mk

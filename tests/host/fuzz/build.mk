@@ -15,7 +15,7 @@ $(HOST_BUILD)/fuzz: $(HOST_COMMON) $(FUZZ_OBJECTS) tests/host/fuzz/state.lds
 	$(HOST_CC) $(HOST_CODE) $(FUZZ_ENGINE) $(filter %.o,$^) -Wl,-T,$(filter %.lds,$^) -o $@
 
 fuzz: setup
-	@$(MAKE) $(PARALLEL) host-fuzzers $(BUILD)/tests/tool/fuzz
+	@$(MAKE) $(PARALLEL) host-fuzzers $(BUILD)/tests/tool/fuzz $(BUILD)/tests/virtio/fuzz
 	$(VENV)/bin/python tests/host/fuzzing.py --seconds $(FUZZ_SECONDS) $(FUZZERS)
 
 # Of each of the hypervisor's C files and of all together: what the unit tests reach, the fuzzers'
