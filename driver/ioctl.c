@@ -15,6 +15,7 @@
 #include "core/outcome.h"
 #include "core/refusal.h"
 #include "core/goal.h"
+#include "monitor/logs.h"
 #include "system/enable.h"
 #include "system/seal.h"
 #include "virtio/file.h"
@@ -79,6 +80,8 @@ static const struct command commands[] = {
 	COMMAND(CONSOLE_READ, cell_read_console, UNMANAGED),
 	COMMAND(CONSOLE_WRITE, cell_write_console, UNMANAGED, .flags = BULKHEAD_FLAG_ONE_RUN),
 	COMMAND(VIRTIO_OPEN, virtio_open, UNMANAGED),
+	COMMAND(LOG_LIST, logs_list, UNMANAGED),
+	COMMAND(LOG_READ, logs_read, UNMANAGED, .flags = BULKHEAD_FLAG_FORGET),
 };
 
 static struct miscdevice device;
@@ -184,7 +187,7 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long arg
 
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	if (!command)
+	if (!command || !command->run)
 		return -ENOTTY;
 	error = copy_struct_from_user(request, sizeof(*request), user, _IOC_SIZE(code));
 	if (error)

@@ -4,6 +4,7 @@
 #include "core/goal.h"
 #include "cpus/cpus.h"
 #include "ioctl.h"
+#include "monitor/logs.h"
 #include "sysfs/sysfs.h"
 #include "system/shutdown.h"
 #include "system/suspend.h"
@@ -46,6 +47,7 @@ static void __exit bulkhead_exit(void)
 	ioctl_device_unregister();
 	shutdown_exit();
 	stop_exit();
+	logs_exit();
 	suspend_guard_exit();
 	sysfs_remove_driver_files();
 	goal_clear();

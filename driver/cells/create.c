@@ -15,6 +15,8 @@
 #include "devices/fpga.h"
 #include "devices/lending/plan.h"
 #include "devices/lending/transfer.h"
+#include "monitor/excerpt.h"
+#include "monitor/logs.h"
 #include "monitor/watch.h"
 #include "sysfs/cell_files.h"
 #include "virtio/port.h"
@@ -216,7 +218,13 @@ static int destroy(struct cell *cell, struct bulkhead_refusal *refusal)
 	int error;
 
 	watch_refresh(cell);
-	error = hypercall_job(BULKHEAD_HC_CELL_DESTROY, cell->id, refusal);
+	error = hypercall_cell(BULKHEAD_HC_CELL_DESTROY, cell->id, refusal);
+	if (error)
+		return error;
+	/* Its last words are all there once it has halted, and the rest of the job scrubs them. */
+	hypercall_advance_while(cell->id, excerpt_run_is_open);
+	logs_keep(cell);
+	error = hypercall_finish_job(cell->id, refusal);
 	if (error)
 		return error;
 

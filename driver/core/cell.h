@@ -13,7 +13,7 @@
 
 #include <bulkhead/hypercall.h>
 
-#define FAULT_TEXT_SIZE 192
+#define FAULT_TEXT_SIZE BULKHEAD_FAULT_TEXT_SIZE
 
 struct dma_status;
 

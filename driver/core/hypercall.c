@@ -57,12 +57,12 @@ int hypercall_cell(u32 number, u32 id, struct bulkhead_refusal *refusal)
 }
 
 /* Signals are ignored: EL2 bounds every wait, and a job left half done would block the cell. */
-int hypercall_finish_job(u32 id, struct bulkhead_refusal *refusal)
+static int advance(u32 id, bool (*condition)(u32 id), struct bulkhead_refusal *refusal)
 {
 	struct el2_poll poll = el2_poll_begin(EL2_NO_TIMEOUT, JOB_POLL_US);
 	struct hvc hvc = { .args = { id } };
 
-	for (;;) {
+	while (!condition || condition(id)) {
 		int error = hypercall(BULKHEAD_HC_CELL_ADVANCE, &hvc, refusal);
 
 		if (error || hvc.results[0] == BULKHEAD_JOB_DONE)
@@ -70,6 +70,17 @@ int hypercall_finish_job(u32 id, struct bulkhead_refusal *refusal)
 		if (hvc.results[0] == BULKHEAD_JOB_WAITING)
 			el2_poll_sleep(&poll);
 	}
+	return 0;
+}
+
+int hypercall_finish_job(u32 id, struct bulkhead_refusal *refusal)
+{
+	return advance(id, NULL, refusal);
+}
+
+void hypercall_advance_while(u32 id, bool (*condition)(u32 id))
+{
+	advance(id, condition, NULL);
 }
 
 int hypercall_job(u32 number, u32 id, struct bulkhead_refusal *refusal)

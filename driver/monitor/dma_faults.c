@@ -13,6 +13,10 @@
 #define DEVICE_TEXT_SIZE 96
 #define PROBLEM_TEXT_SIZE (OWNER_TEXT_SIZE + 32)
 #define DMA_TEXT_SIZE 256
+#define RECENT (10 * HZ)
+
+/* Until when, in jiffies, the last fault of any cell's counts as recent. */
+static atomic64_t recent_until;
 
 /* What is known of one cell's streams. The lock of its status guards this. */
 struct dma_status {
@@ -128,6 +132,7 @@ static struct dma_status *new_status(void)
 static int refresh(struct cell *cell)
 {
 	struct dma_status *status;
+	u64 earlier_total;
 	int error;
 
 	if (!descriptor_has_record(cell->descriptor, BULKHEAD_RECORD_SMMU) &&
@@ -139,11 +144,20 @@ static int refresh(struct cell *cell)
 	if (!status)
 		return -ENOMEM;
 
+	earlier_total = status->report.total;
 	error = hypercall_query(BULKHEAD_HC_DMA_FAULTS, cell->id, &status->report,
 				sizeof(status->report));
-	if (!error)
-		log_changes(cell, status);
-	return error;
+	if (error)
+		return error;
+	if (status->report.total != earlier_total)
+		atomic64_set(&recent_until, get_jiffies_64() + RECENT);
+	log_changes(cell, status);
+	return 0;
+}
+
+bool dma_faults_are_recent(void)
+{
+	return get_jiffies_64() < atomic64_read(&recent_until);
 }
 
 void dma_faults_refresh(struct cell *cell)

@@ -7,6 +7,8 @@
 
 /* Each of these asks EL2, and logs what is new. */
 void dma_faults_refresh(struct cell *cell);
+/* Whether a refresh has found a new fault in the last few seconds. */
+bool dma_faults_are_recent(void);
 ssize_t dma_faults_emit_count(char *text, struct cell *cell);
 ssize_t dma_faults_emit_list(char *text, struct cell *cell);
 

@@ -65,6 +65,22 @@ static ktime_t read_with_counter(u64 *counter)
 	return time;
 }
 
+struct time_reference time_reference_now(void)
+{
+	struct time_reference reference = { .frequency = time_counter_frequency() };
+
+	reference.nanoseconds = ktime_to_ns(read_with_counter(&reference.counter));
+	return reference;
+}
+
+u64 time_from_counter(const struct time_reference *reference, u64 counter)
+{
+	u64 ticks_ago = reference->counter - min(counter, reference->counter);
+	u64 ago = mul_u64_u32_div(ticks_ago, NSEC_PER_SEC, reference->frequency);
+
+	return reference->nanoseconds - min(ago, reference->nanoseconds);
+}
+
 static struct offsets read_offsets(u32 frequency)
 {
 	u64 counter;

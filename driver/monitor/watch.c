@@ -11,10 +11,13 @@
 
 /* A cell that fails in a loop must not flood the log and udev, so its refreshes are this far apart. */
 #define REFRESH_GAP (HZ / 4)
-/* Linux tells a module nothing when it adjusts its clocks. */
-#define CLOCK_PERIOD HZ
-/* EL2 takes no interrupt from an SMMU, whose queue holds only so many faults. */
-#define SMMU_PERIOD (HZ / 4)
+/*
+ * Linux tells a module nothing when it adjusts its clocks, and EL2 takes no interrupt from an SMMU.
+ * One timer looks at both, and is all that wakes an idle root.
+ */
+#define IDLE_PERIOD HZ
+/* An SMMU's queue holds only so many faults, so it is emptied more often while they keep coming. */
+#define FAULTING_PERIOD (HZ / 4)
 
 /* By ID: the cells that are to be refreshed, and when each last was, in jiffies. */
 static DECLARE_BITMAP(changed, BULKHEAD_MAX_CELLS);
@@ -82,10 +85,10 @@ void watch_start(void)
 
 	if (!root)
 		return;
-	if (descriptor_has_record(root->descriptor, BULKHEAD_RECORD_SMMU))
-		queue_delayed_work(system_dfl_wq, &timer_work, SMMU_PERIOD);
-	else if (!list_is_singular(&cell_list))
-		queue_delayed_work(system_dfl_wq, &timer_work, CLOCK_PERIOD);
+	if (descriptor_has_record(root->descriptor, BULKHEAD_RECORD_SMMU) ||
+	    !list_is_singular(&cell_list))
+		queue_delayed_work(system_dfl_wq, &timer_work,
+				   dma_faults_are_recent() ? FAULTING_PERIOD : IDLE_PERIOD);
 }
 
 void watch_stop(void)

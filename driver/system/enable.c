@@ -22,6 +22,7 @@
 #include "devices/smmu/handover.h"
 #include "memory/reservation.h"
 #include "monitor/events.h"
+#include "monitor/logs.h"
 #include "monitor/watch.h"
 #include "sysfs/cell_files.h"
 #include "sysfs/sysfs.h"
@@ -229,6 +230,7 @@ static void leave_hypervisor(struct cell *root)
 	fpga_guard_stop();
 	root_watchdog_remove();
 	bridge_remove();
+	logs_keep(root);
 
 	/* After these four, nothing makes hypercalls any more. */
 	sysfs_remove_hypervisor_files();

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include <cell/history.h>
 #include <cell/step.h>
 #include <lib/config.h>
 #include <mm/pool.h>
@@ -60,6 +61,7 @@ struct cell {
 	struct pci_bus pci;
 	struct vgic vgic;
 	struct config config;
+	struct history history;
 };
 
 #define CELL_PAGES PAGES(sizeof(struct cell))

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <bulkhead/hypercall.h>
 #include <lib/lock.h>
 #include <lib/log.h>
 #include <stdarg.h>
@@ -8,6 +9,8 @@
 
 static u8 text[4 * PAGE_SIZE];
 struct ring_buffer log_buffer = { .text = text, .size = sizeof(text) };
+static struct bulkhead_stamp stamps[PAGE_SIZE / sizeof(struct bulkhead_stamp)];
+struct record_ring log_stamps = RECORD_RING(stamps);
 
 static struct lock log_lock;
 bool (*log_echo)(u8 byte);
@@ -38,8 +41,17 @@ static void put_number(u64 number, unsigned int base)
 	put_text(first);
 }
 
+static void stamp_line(void)
+{
+	/* The counter may otherwise be read ahead of the lock, and so of the line before. */
+	isb();
+	record_ring_put(&log_stamps,
+			&(struct bulkhead_stamp){ log_buffer.written, read_sysreg(cntpct_el0) });
+}
+
 static void put_formatted(const char *prefix, const char *format, va_list arguments)
 {
+	stamp_line();
 	put_text(prefix);
 	for (; *format; format++) {
 		if (*format != '%') {

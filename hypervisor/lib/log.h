@@ -2,9 +2,12 @@
 /* The hypervisor's log: kept for the root to read, and copied to a UART if there is one. */
 #pragma once
 
+#include <lib/record_ring.h>
 #include <lib/ring_buffer.h>
 
 extern struct ring_buffer log_buffer;
+/* A struct bulkhead_stamp for each line. */
+extern struct record_ring log_stamps;
 /* If it is set, it is cleared and called after the next line. */
 extern void (*log_waiter)(void);
 

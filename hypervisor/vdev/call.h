@@ -34,6 +34,7 @@ struct call {
 
 /* Sets of a cell's states. */
 #define ANY_STATE UINT32_MAX
+#define CREATED_STATES (u32) ~BIT(BULKHEAD_CELL_CREATING)
 #define BUILT_STATES (u32) ~(BIT(BULKHEAD_CELL_CREATING) | BIT(BULKHEAD_CELL_DESTROYING))
 
 struct hypercall {

@@ -36,7 +36,8 @@ enum bulkhead_hypercall {
 	/*
 	 * (cell, buffer, size, position) -> count, position of the first byte.
 	 * That is later than the one asked for if output has been overwritten.
-	 * The root's console is the hypervisor's log. Further output posts one event.
+	 * The root's console is the hypervisor's log. Further output posts one event. That of a
+	 * cell which is being destroyed can be read until some steps after its last run has ended.
 	 */
 	BULKHEAD_HC_CONSOLE_READ = 4,
 	/*
@@ -109,6 +110,14 @@ enum bulkhead_hypercall {
 	 * watchdog ends that run. It hides no other fault.
 	 */
 	BULKHEAD_HC_REPORT_CRASH = 39,
+	/*
+	 * (cell, buffer, size, index) -> count, index of the first. As CONSOLE_READ, but for the
+	 * struct bulkhead_stamp of that console, which are numbered from 0. Read the text first: its
+	 * stamps and marks are then all there. The next byte after this call gets a stamp too.
+	 */
+	BULKHEAD_HC_CONSOLE_STAMPS = 45,
+	/* Likewise for struct bulkhead_run_mark, of which the root has none. */
+	BULKHEAD_HC_CONSOLE_MARKS = 46,
 	/* (cell, buffer, size, offset): reads back some of the bytes that CELL_LOAD_DATA brought */
 	BULKHEAD_HC_CELL_READ_LOAD = 49,
 	BULKHEAD_HYPERCALLS = 51,
@@ -193,6 +202,40 @@ struct bulkhead_fault {
 	uint64_t pc;
 	uint64_t syndrome; /* ESR_EL2 */
 };
+
+/*
+ * The time of a console's text from `position` up to the next stamp. Each line gets one, unless it
+ * begins within BULKHEAD_STAMP_GAP_US of the last.
+ */
+struct bulkhead_stamp {
+	uint64_t position;
+	uint64_t time; /* the system counter */
+};
+
+#define BULKHEAD_STAMP_GAP_US 250
+#define BULKHEAD_KEPT_STAMPS 767
+
+enum bulkhead_mark_kind {
+	BULKHEAD_MARK_STARTED = 1,
+	/* Each of the others ends a run. The root orders the first three. */
+	BULKHEAD_MARK_SHUT_DOWN = 2,
+	BULKHEAD_MARK_RESTARTED = 3,
+	BULKHEAD_MARK_DESTROYED = 4,
+	BULKHEAD_MARK_POWERED_OFF = 5,
+	BULKHEAD_MARK_RESET = 6,
+	BULKHEAD_MARK_FAILED = 7,
+};
+
+/* A run has two: one as it starts, and one when all its CPUs have halted. */
+struct bulkhead_run_mark {
+	uint64_t position; /* in the console, of the first byte that follows */
+	uint64_t time; /* the system counter */
+	uint32_t kind;
+	uint32_t run; /* counted from 1, as `starts` is */
+	struct bulkhead_fault fault; /* for FAILED */
+};
+
+#define BULKHEAD_KEPT_MARKS 52
 
 #define BULKHEAD_FEATURE_SDEI 0x1 /* it has delivered an event, and stops direct cells */
 /* The features that this hypervisor was built with. */

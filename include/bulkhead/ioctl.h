@@ -230,6 +230,50 @@ enum bulkhead_goal_state {
 	}
 #define BULKHEAD_MAX_GOAL_SIZE 0x10000
 
+/* A cell's console with its times and marks, or for "root" the hypervisor's log. */
+struct bulkhead_log {
+	char name[BULKHEAD_NAME_SIZE];
+	uint64_t id; /* no other log has it, under another load of the module either */
+};
+
+/* A place in a log: the number of a byte of its text, of a stamp and of a mark. */
+struct bulkhead_log_cursor {
+	uint64_t text;
+	uint64_t stamp;
+	uint64_t mark;
+};
+
+#define BULKHEAD_FAULT_TEXT_SIZE 192
+
+/* A struct bulkhead_run_mark of hypercall.h, with its fault in words. */
+struct bulkhead_log_mark {
+	uint64_t position;
+	uint64_t time;
+	uint32_t kind;
+	uint32_t run;
+	char fault[BULKHEAD_FAULT_TEXT_SIZE];
+};
+
+/*
+ * It is followed by the text, padded to a multiple of 8 bytes, then by the struct bulkhead_stamp,
+ * and then by the struct bulkhead_log_mark. Their times are CLOCK_MONOTONIC's, in nanoseconds.
+ */
+struct bulkhead_log_excerpt {
+	uint64_t id; /* in */
+	/*
+	 * In: where to begin. Out: where it does begin. That is later if something has been
+	 * overwritten, and may be earlier once the log has ended.
+	 */
+	struct bulkhead_log_cursor first;
+	uint32_t text_size;
+	uint32_t stamp_count;
+	uint32_t mark_count;
+	uint32_t ended; /* 1 if its cell has been destroyed, or the hypervisor disabled */
+};
+
+#define BULKHEAD_MAX_EXCERPT_SIZE 0x18000
+#define BULKHEAD_MAX_ENDED_LOGS 80
+
 /* ENABLE, UPDATE, CELL_CREATE and SEAL: make the checks that change nothing, and stop there. */
 #define BULKHEAD_FLAG_CHECK_ONLY 0x1
 /* CELL_CREATE: closing this file destroys the cell, unless CELL_START has succeeded by then. */
@@ -251,6 +295,8 @@ enum bulkhead_goal_state {
 #define BULKHEAD_FLAG_MANAGED 0x1000
 /* CELL_CREATE, with CHECK_ONLY: pass over what the end of other cells, or other links, may cure. */
 #define BULKHEAD_FLAG_AHEAD 0x2000
+/* LOG_READ: read nothing, and let the driver forget the log if it has ended. */
+#define BULKHEAD_FLAG_FORGET 0x200
 
 /* The cell was asked to stop, and was stopped without an answer when its time ran out. */
 #define BULKHEAD_OUTCOME_UNANSWERED 0x1
@@ -330,5 +376,16 @@ enum bulkhead_goal_state {
  * end to end. Returns their size in `size`, and copies nothing unless all of it fits.
  */
 #define BULKHEAD_IOCTL_CELL_READ_LOAD BULKHEAD_IOCTL(27)
+/*
+ * data, size: room for an array of struct bulkhead_log, which lists each log before any later one
+ * of its name. The driver keeps the last BULKHEAD_MAX_ENDED_LOGS that have ended. Returns the
+ * array's size in `size`, and in `position` how many were dropped since the last such call.
+ */
+#define BULKHEAD_IOCTL_LOG_LIST BULKHEAD_IOCTL(22)
+/*
+ * data, size: a struct bulkhead_log_excerpt, in BULKHEAD_MAX_EXCERPT_SIZE bytes or more. Never
+ * waits. Returns the excerpt's whole size in `size`.
+ */
+#define BULKHEAD_IOCTL_LOG_READ BULKHEAD_IOCTL(23)
 
 #endif

@@ -27,10 +27,11 @@
 	STEP(close_stage2), \
 	FEATURE_STEPS(CELL_HALTING), \
 	STEP(halt_cpus), \
+	STEP(mark_end_of_run), \
 	FEATURE_STEPS(CELL_HALTED), \
 	STEP(reset_devices)
 
-static step_function stop_if_agreed;
+static step_function mark_end_of_run, stop_if_agreed;
 
 /* The root loses the memory before the cell's tables map it. */
 static const struct step create_plan[] = {
@@ -106,6 +107,17 @@ static const struct transition {
 	TRANSITION(RESET, FROM(RUNNING), STARTING, RUNNING, start_plan),
 	TRANSITION(FAIL, FROM(RUNNING), STOPPING, FAILED, stop_plan),
 	TRANSITION(AGREED_SHUT_DOWN, FROM(RUNNING), STOPPING, SHUT_DOWN, stop_plan),
+};
+
+/* How each order ends a run. */
+static const u8 endings[] = {
+	[ORDER_SHUT_DOWN] = BULKHEAD_MARK_SHUT_DOWN,
+	[ORDER_RESTART] = BULKHEAD_MARK_RESTARTED,
+	[ORDER_DESTROY] = BULKHEAD_MARK_DESTROYED,
+	[ORDER_POWER_OFF] = BULKHEAD_MARK_POWERED_OFF,
+	[ORDER_RESET] = BULKHEAD_MARK_RESET,
+	[ORDER_FAIL] = BULKHEAD_MARK_FAILED,
+	[ORDER_AGREED_SHUT_DOWN] = BULKHEAD_MARK_SHUT_DOWN,
 };
 
 /* A lost CPU that has parked since does not count: halt_cpus() will clear its mark. */
@@ -195,12 +207,43 @@ static enum order note_failure(struct cell *cell, const struct bulkhead_fault *f
 	return ORDER_RESET;
 }
 
+/* Says how the run ends. Its vCPUs may print until they halt, so the mark itself comes later. */
+static void note_ending(struct cell *cell, enum order order, const struct bulkhead_fault *fault)
+{
+	struct bulkhead_run_mark *ending = &cell->history.ending;
+
+	*ending = (struct bulkhead_run_mark){ .kind = endings[order], .run = cell->starts };
+	if (fault)
+		ending->fault = cell_cause_of(cell, fault);
+}
+
+static enum step_result mark_end_of_run(struct cpu *self, struct cell *cell)
+{
+	struct bulkhead_run_mark *ending = &cell->history.ending;
+
+	lock(&cell->lock);
+	if (ending->kind) {
+		/* Only halting shows where a watchdog's victim was, or that a CPU is lost. */
+		if (ending->fault.kind ? ending->fault.kind == cell->fault.kind :
+					 cell_has_lost_cpu(cell)) {
+			ending->kind = BULKHEAD_MARK_FAILED;
+			ending->fault = cell->fault;
+		}
+		history_mark(&cell->history, &cell->uart.output, *ending);
+		ending->kind = 0;
+	}
+	unlock(&cell->lock);
+	return STEP_DONE;
+}
+
 struct verdict cell_order(struct cell *cell, enum order order, const struct bulkhead_fault *fault)
 {
 	struct verdict verdict;
 
 	lock(&cell->lock);
 	verdict = check_order(cell, &transitions[order]);
+	if (!verdict.refusal && cell->state == BULKHEAD_CELL_RUNNING)
+		note_ending(cell, order, fault);
 	if (!verdict.refusal)
 		place_order(cell, fault ? note_failure(cell, fault) : order);
 	/* The job may take seconds, and the root should hear of the fault now. */
@@ -237,6 +280,9 @@ static void launch(struct cell *cell)
 		memset(cell->failed_at, 0, sizeof(cell->failed_at));
 	}
 	cell->started_at = clock_now();
+	history_mark(
+		&cell->history, &cell->uart.output,
+		(struct bulkhead_run_mark){ .kind = BULKHEAD_MARK_STARTED, .run = cell->starts });
 	cell->has_failed = false;
 	cell->crash.kind = BULKHEAD_FAULT_NONE;
 	atomic_write(&cell->shutdown_requested, false);

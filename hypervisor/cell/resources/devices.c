@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <cell/resources/devices.h>
 #include <cell/resources/links.h>
+#include <lib/log.h>
 #include <vdev/bus.h>
 #include <vdev/console.h>
 #include <vdev/pci.h>
@@ -93,17 +94,42 @@ enum step_result remove_devices(struct cpu *self, struct cell *cell)
 	return STEP_DONE;
 }
 
-/* The root's own console is the hypervisor's log. */
+/* The root's own console is the hypervisor's log. A cell's text goes with its donation. */
 struct verdict devices_console_output(const struct call *call)
 {
+	struct console *console = &call->cell->uart.output;
 	u64 position = call->arguments[0];
 	size_t count;
 
 	if (call->cell == &root)
 		count = console_read_log(&position, call->buffer, call->size);
+	else if (console->buffer.text)
+		count = console_read(console, &position, call->buffer, call->size);
 	else
-		count = console_read(&call->cell->uart.output, &position, call->buffer, call->size);
+		return refuse(BULKHEAD_REFUSED_WRONG_STATE, BULKHEAD_CELL_DESTROYING, 0);
 	return accept_with(count, position);
+}
+
+struct verdict devices_console_stamps(const struct call *call)
+{
+	struct console *console = &call->cell->uart.output;
+	u64 index = call->arguments[0];
+	size_t count;
+
+	if (call->cell == &root)
+		count = record_ring_read(&log_stamps, &index, call->buffer, call->size);
+	else
+		count = console_read_stamps(console, &index, call->buffer, call->size);
+	return accept_with(count, index);
+}
+
+struct verdict devices_console_marks(const struct call *call)
+{
+	u64 index = call->arguments[0];
+	size_t count =
+		record_ring_read(&call->cell->history.marks, &index, call->buffer, call->size);
+
+	return accept_with(count, index);
 }
 
 /*

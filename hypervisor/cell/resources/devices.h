@@ -18,6 +18,8 @@ step_function reset_devices, remove_devices;
 
 /* Hypercalls. */
 struct verdict devices_console_output(const struct call *call);
+struct verdict devices_console_stamps(const struct call *call);
+struct verdict devices_console_marks(const struct call *call);
 struct verdict devices_console_input(const struct call *call);
 struct verdict devices_set_time(const struct call *call);
 struct verdict devices_get_time(const struct call *call);

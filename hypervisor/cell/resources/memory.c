@@ -90,11 +90,13 @@ enum step_result open_donation(struct cpu *self, struct cell *cell)
 		.buffer = { .text = base + tables_size, .size = BULKHEAD_CONSOLE_SIZE },
 		.cell_id = cell->id,
 	};
+	history_init(&cell->history, &cell->uart.output);
 	return STEP_DONE;
 }
 
 enum step_result close_donation(struct cpu *self, struct cell *cell)
 {
+	cell->uart.output.buffer.text = NULL;
 	el2_unmap_donation(cell->id, donation_mapped(&cell->config));
 	return STEP_DONE;
 }

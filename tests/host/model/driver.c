@@ -185,8 +185,11 @@ struct verdict cell_call_with(enum bulkhead_hypercall number, u64 cell, const vo
 	return call(number, cell, driver.buffer, size);
 }
 
+/* An event ends the real driver's sleep, so time passes only if the other cores have not got on. */
 unsigned int finish_job(u64 cell)
 {
+	bool settled = false;
+
 	for (unsigned int calls = 1; calls < MOST_CALLS; calls++) {
 		struct verdict verdict = call(BULKHEAD_HC_CELL_ADVANCE, cell, 0, 0);
 
@@ -196,9 +199,11 @@ unsigned int finish_job(u64 cell)
 			return calls;
 		}
 		if (verdict.value == BULKHEAD_JOB_WAITING) {
+			if (settled)
+				machine_pass_ms(POLL_MS);
 			machine_settle();
-			machine_pass_ms(POLL_MS);
 		}
+		settled = verdict.value == BULKHEAD_JOB_WAITING;
 	}
 	die("the job of cell %lu never ends", cell);
 }

@@ -27,6 +27,10 @@ void vgic_set_line(struct vcpu *self, struct vgic *vgic, irq_t irq, bool level)
 {
 }
 
+void console_stamp(struct console *console)
+{
+}
+
 void console_announce(struct console *console)
 {
 }

@@ -88,8 +88,9 @@ def test_commands_that_manage_say_that_the_machine_is_sealed(run):
 
 def test_only_the_hypercalls_that_read_are_accepted(run):
     version, infos, console, seal, root_status, budget, dma_faults = 0, {1, 2, 3}, 4, 19, 22, 24, 25
-    event, time = 34, 38
+    event, time, stamps, marks = 34, 38, 45, 46
     allowed = {version, *infos, console, seal, root_status, budget, dma_faults, event, time}
+    allowed |= {stamps, marks}
     assert {version, *infos, console} <= accepted(run, "hypercall") <= allowed
 
 

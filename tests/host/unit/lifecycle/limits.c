@@ -16,11 +16,15 @@ TEST(one_cpu_too_many_is_refused_at_enable)
 TEST(full_machine_refuses_one_more_cell_until_another_is_destroyed)
 {
 	const unsigned int cells = 31;
-	struct descriptor extra;
+	struct descriptor system, extra;
 	u64 before;
 
 	describe_board(3, cells + 1);
-	enable(BIT(0));
+	system = system_descriptor();
+	/* What descriptor.h asks for so many CPUs and cells, each with a region and a donation. */
+	FIRST(&system, hypervisor)->size = (768 + (16 + 40 + 2 * 16) * (cells + 1)) * KIB;
+	power_on(BIT(0));
+	CHECK_ACCEPTED(try_enable(&system));
 	for (unsigned int n = 1; n <= cells; n++)
 		run_on(n, BIT(n));
 	before = ownership();
