@@ -21,6 +21,9 @@ EL2_FAST += vgic/list_registers.c vgic/route.c vgic/sgi.c vgic/mmio/%
 # Doorbells.
 EL2_FAST += vdev/ivshmem.c
 
+# Virtio's registers, and its data path.
+EL2_FAST += $(addprefix features/virtio/,registers.c device.c take.c complete.c chain.c)
+
 # The loops that scrub, copy, map and clean a cell's memory, and that check its descriptor.
 EL2_FAST += lib/string.c lib/crc32.c lib/ring_buffer.c
 EL2_FAST += mm/cache.c mm/colors.c mm/page_tables.c mm/window.c

@@ -102,8 +102,8 @@
 #define VTTBR_VMID_SHIFT 48
 #define PARANGE_48_BITS 5
 
-/* Attribute 0 is Normal write-back, 1 is Device-nGnRE and 2 is Device-nGnRnE. */
-#define MAIR_EL2_VALUE 0x04ff
+/* Attribute 0 is Normal write-back, 1 Device-nGnRE, 2 Device-nGnRnE and 3 Normal non-cacheable. */
+#define MAIR_EL2_VALUE 0x440004ff
 
 #define CPTR_RES1 0x33ff /* with TZ and TSM, which trap SVE and SME where those exist */
 #define CPTR_TZ BIT(8)

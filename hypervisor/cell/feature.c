@@ -6,6 +6,7 @@
 
 const struct feature *active_features[MAX_FEATURES + 1];
 u32 feature_bits;
+void (*direct_calls[BULKHEAD_HYPERCALLS])(struct vcpu *self);
 
 static size_t active_count;
 /* Those that have been deactivated, but may still be in the list. */
@@ -27,6 +28,9 @@ void features_init(void)
 		for (unsigned int type = 0; type < BULKHEAD_RECORD_TYPES; type++)
 			if (feature->rules[type].size)
 				rules[type] = feature->rules[type];
+		for (const struct direct_call *call = feature->direct_calls; call && call->run;
+		     call++)
+			direct_calls[call->number] = call->run;
 		if (!feature->on_demand)
 			insert_by_rank(feature);
 	}

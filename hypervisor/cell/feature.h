@@ -31,6 +31,7 @@ struct feature {
 
 	struct rule rules[BULKHEAD_RECORD_TYPES];
 	struct hypercall hypercalls[BULKHEAD_HYPERCALLS];
+	const struct direct_call *direct_calls; /* up to one that has no `run` */
 
 	/* Checks the system descriptor, and takes what it needs from the root. No hardware changes. */
 	struct verdict (*prepare)(struct cpu *self);
@@ -89,6 +90,8 @@ extern const struct feature *const __start_built_features[], *const __stop_built
 extern const struct feature *active_features[];
 /* The BULKHEAD_FEATURE bits of all that are built in. */
 extern u32 feature_bits;
+/* Their direct calls, by number. */
+extern void (*direct_calls[BULKHEAD_HYPERCALLS])(struct vcpu *self);
 
 #define for_each_built_feature(each)                                             \
 	for (const struct feature *const *next_ = __start_built_features, *each; \

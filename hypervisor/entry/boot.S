@@ -42,7 +42,7 @@ from_stub:
 mmu_on:
 	mrs	x2, vbar_el2
 	mrs	x3, sctlr_el2
-	mov	x4, #MAIR_EL2_VALUE
+	ldr	w4, =MAIR_EL2_VALUE
 	msr	mair_el2, x4
 	mrs	x5, id_aa64mmfr0_el1
 	and	x5, x5, #MMFR0_PARANGE

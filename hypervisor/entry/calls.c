@@ -23,8 +23,8 @@ struct service {
 };
 
 /*
- * These two are on measured paths, so they are tried ahead of the search. PSCI is even called before
- * the guest's callee-saved registers have been saved.
+ * These two are on measured paths, so they are tried ahead of the search, and before the guest's
+ * callee-saved registers have been saved.
  */
 enum {
 	SERVICE_PSCI,
@@ -106,12 +106,22 @@ static OUT_OF_LINE void search_services(struct vcpu *self, u64 syndrome)
 }
 
 /* All of the guest's registers have been saved. */
-static void other_call(struct vcpu *self, u64 syndrome)
+static void checked_hypercall(struct vcpu *self, u64 syndrome)
 {
-	if (matches(&services[SERVICE_HYPERCALLS], self, syndrome))
-		services[SERVICE_HYPERCALLS].serve(self);
-	else
-		search_services(self, syndrome);
+	services[SERVICE_HYPERCALLS].serve(self);
+}
+
+/* A direct call stops no guest, so it needs none of the registers that an exit leaves in place. */
+static ALWAYS_INLINE void any_hypercall(struct vcpu *self, u64 syndrome)
+{
+	u64 number = field(self->x[0], SMCCC_NUMBER);
+
+	if (number < BULKHEAD_HYPERCALLS && direct_calls[number] && self->cell == &root) {
+		count_exit(self, BULKHEAD_EXIT_HYPERCALL);
+		direct_calls[number](self);
+	} else {
+		arch_keep_registers(self, syndrome, checked_hypercall);
+	}
 }
 
 /* Flattening takes psci_call() in, which saves a branch and a load. */
@@ -119,8 +129,10 @@ __attribute__((flatten)) void handle_hvc(struct vcpu *self, u64 syndrome)
 {
 	if (matches(&services[SERVICE_PSCI], self, syndrome))
 		services[SERVICE_PSCI].serve(self);
+	else if (matches(&services[SERVICE_HYPERCALLS], self, syndrome))
+		any_hypercall(self, syndrome);
 	else
-		arch_keep_registers(self, syndrome, other_call);
+		arch_keep_registers(self, syndrome, search_services);
 }
 
 /* An SMC traps before it executes, whereas an HVC has executed. */

@@ -9,7 +9,15 @@
 #include <mm/colors.h>
 
 #define PTE_ATTRINDX_DEVICE BIT(2)
+#define PTE_ATTRINDX_UNCACHED BITS(3, 2)
 #define PTE_REGISTERS (BULKHEAD_PTE_DATA | PTE_ATTRINDX_DEVICE)
+
+/*
+ * For what only one CPU maps at a time, in a copy of the top table. It lies in the top entry below
+ * that of OWN_AREA, which EL2's own tables leave empty.
+ */
+#define EL2_VIEW_SIZE BIT(30)
+#define EL2_VIEW_AREA ((OWN_AREA & -BIT(39)) - EL2_VIEW_SIZE)
 
 /* Takes over the tables that the loader made, and sets up `el2_pool`. */
 void el2_init(void);

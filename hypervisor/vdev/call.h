@@ -43,6 +43,23 @@ struct hypercall {
 	u32 states;
 };
 
+/*
+ * A call that has to be as short as an exit can be. It is the root's alone, the seal allows it, and
+ * nothing is checked or locked for it. It finds x1 to x9 in `self`, and ends with call_return().
+ */
+struct direct_call {
+	u32 number;
+	void (*run)(struct vcpu *self);
+};
+
+static ALWAYS_INLINE void call_return(struct vcpu *self, struct verdict verdict)
+{
+	self->x[0] = verdict.refusal;
+	self->x[1] = verdict.value;
+	self->x[2] = verdict.detail;
+	self->x[3] = verdict.owner;
+}
+
 /* Copies as much of the data as fits into the call's buffer. */
 static inline struct verdict call_reply(const struct call *call, const void *data, size_t size)
 {

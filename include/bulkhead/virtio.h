@@ -41,7 +41,7 @@ enum bulkhead_virtio_record_type {
  * EMPTY_SLOTS do, it takes the place of the first of those.
  *
  * The device's node in the cell's tree must say `dma-coherent`: EL2 uses write-back cacheable
- * accesses, unless it has seen the guest drive the device with its MMU or data cache off.
+ * accesses, unless the CPU that last set up or notified the device had its MMU or data cache off.
  */
 struct bulkhead_virtio_record {
 	struct bulkhead_item item;
@@ -73,18 +73,26 @@ static inline uint32_t bulkhead_virtio_pages(const struct bulkhead_virtio_record
 enum bulkhead_virtio_hypercall {
 	/* (cell, buffer, size, device, enum bulkhead_virtio_operation). The size may not be 0. */
 	BULKHEAD_HC_VIRTIO_CONTROL = 40,
-	/* (cell, buffer, size, device): fills as much of a struct bulkhead_virtio_info as fits */
+	/*
+	 * (cell, buffer, size, device, 1 from the back end or 0 from an onlooker): fills as much of a
+	 * struct bulkhead_virtio_info as fits. The back end then calls TAKE for each ready queue.
+	 */
 	BULKHEAD_HC_VIRTIO_INFO = 41,
 
 	/*
 	 * The other three are the data path. They do not wait for management calls, and broadcast no
-	 * TLB invalidation. Calls for different devices run in parallel. One for a device that another
+	 * TLB invalidation. Calls for different devices run in parallel. A TAKE or COMPLETE for a device that another
 	 * CPU is in, the guest's or the root's, is refused as BUSY: try again.
 	 */
 
 	/*
-	 * (cell) -> BULKHEAD_VIRTIO_NOTIFIED and _CHANGED bits, which it clears. A bit that comes to
-	 * be set posts one event. It returns 0 for an ID that has no devices, or no cell.
+	 * (cell) -> BULKHEAD_VIRTIO_NOTIFIED and _CHANGED bits, which it clears. It is never refused,
+	 * and returns 0 for an ID that has no devices, or no cell.
+	 *
+	 * Setting a bit posts an event, and the back end sets the rate of those. After one
+	 * notification, a queue's others are ignored until a TAKE has found it empty. After one change,
+	 * others are not reported until the back end's INFO. That call and ATTACH ask for both again.
+	 * With no area, nothing is reported.
 	 */
 	BULKHEAD_HC_VIRTIO_PENDING = 42,
 	/*
@@ -92,7 +100,8 @@ enum bulkhead_virtio_hypercall {
 	 *
 	 * Takes up to `count` chains from `queues`, a bit for each, the lowest queue first. It writes
 	 * a struct bulkhead_virtio_chain for each at `list`, and packs their readable bytes into the
-	 * `size` bytes at `data`. Both are offsets in the area, and multiples of BULKHEAD_VIRTIO_ALIGN.
+	 * `size` bytes at `data`. Both are offsets in the area. `list` is a multiple of 8, and `data`
+	 * of BULKHEAD_VIRTIO_ALIGN; the size is rounded down to one too.
 	 * It stops early at the bound on work, and after a chain whose bytes it could not all copy.
 	 *
 	 * The guest need not notify a queue that is said to have more, so call again for those. For any
@@ -155,7 +164,10 @@ enum bulkhead_virtio_action {
 	BULKHEAD_VIRTIO_FETCH = 2,
 };
 
-/* It may have any size. One for a queue that the guest has stopped using is done, and does nothing. */
+/*
+ * It may have any size. If the guest has stopped using its queue, which then stays off for the
+ * epoch, a FETCH is refused as STALE, and the other actions do nothing.
+ */
 struct bulkhead_virtio_piece {
 	uint16_t queue;
 	uint16_t id;
@@ -196,11 +208,14 @@ enum bulkhead_virtio_operation {
 
 #define BULKHEAD_VIRTIO_ATTACH_PAGES 64
 
-/* The feature bits that belong to a type of device. EL2 adds the three below, and offers no other. */
+/*
+ * The feature bits that belong to a type of device. EL2 adds the three below, and offers no other.
+ * As QEMU does, it serves a driver that leaves VERSION_1 out, so a back end must look at that bit.
+ */
 #define BULKHEAD_VIRTIO_DEVICE_FEATURES 0xfffc000000ffffffULL
 #define BULKHEAD_VIRTIO_F_INDIRECT_DESC (1ULL << 28)
 #define BULKHEAD_VIRTIO_F_EVENT_IDX (1ULL << 29)
-#define BULKHEAD_VIRTIO_F_VERSION_1 (1ULL << 32) /* a driver must accept it */
+#define BULKHEAD_VIRTIO_F_VERSION_1 (1ULL << 32)
 
 struct bulkhead_virtio_setup {
 	uint64_t features; /* within BULKHEAD_VIRTIO_DEVICE_FEATURES */
@@ -227,7 +242,7 @@ struct bulkhead_virtio_failure {
 enum bulkhead_virtio_fault_kind {
 	BULKHEAD_VIRTIO_FAULT_NONE = 0,
 	BULKHEAD_VIRTIO_FAULT_BACK_END = 1, /* its reason */
-	/* The driver went on without FEATURES_OK, as a legacy one does. */
+	/* The driver asked for what is not offered, or skipped FEATURES_OK as a legacy one does. */
 	BULKHEAD_VIRTIO_FAULT_FEATURES = 2, /* those that it asked for */
 	BULKHEAD_VIRTIO_FAULT_QUEUE_SIZE = 3, /* the size: no power of two, or too large */
 	/* A part of the queue is misaligned, or is not in the cell's own RAM with the rights needed. */

@@ -22,11 +22,13 @@ void model_wfi(void);
 void model_sev(void);
 void model_relax(void);
 void model_preempt(void);
+const void *model_atomic_load(const void *place, unsigned int size);
 uint64_t model_load(const void *address, unsigned int size);
 void model_store(const void *address, unsigned int size, uint64_t value);
 
 /* Another core may get in before any atomic operation. */
-#define __atomic_load_n(...) (model_preempt(), __atomic_load_n(__VA_ARGS__))
+#define __atomic_load_n(place, order) \
+	__atomic_load_n((__typeof__(*(place)) *)model_atomic_load(place, sizeof(*(place))), order)
 #define __atomic_store_n(...) (model_preempt(), __atomic_store_n(__VA_ARGS__))
 #define __atomic_exchange_n(...) (model_preempt(), __atomic_exchange_n(__VA_ARGS__))
 #define __atomic_compare_exchange_n(...) (model_preempt(), __atomic_compare_exchange_n(__VA_ARGS__))

@@ -166,6 +166,11 @@ void registers_reset(struct core *core)
 
 void registers_synchronise(struct core *core)
 {
+	u64 top = core->registers[R_ttbr0_el2];
+
+	/* The code that first sets TTBR0_EL2 is assembly, so it holds junk until a view is used. */
+	core->view = top == JUNK || top == loaded_image.root_table ? 0 : top;
+	core->holds_view |= core->view != 0;
 	core->vttbr_in_effect = core->registers[R_vttbr_el2];
 	core->tcr_in_effect = core->registers[R_tcr_el1];
 	core->sctlr_in_effect = core->registers[R_sctlr_el1];

@@ -32,6 +32,7 @@ static bool take_turn(struct core *core)
 	if (core->asleep && !(core->registers[R_hcr_el2] & HCR_IMO && gic_signals(core)))
 		return false;
 	core->asleep = false;
+	own_tlb_switch(core);
 	coroutine_resume(core);
 	return true;
 }

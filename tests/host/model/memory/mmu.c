@@ -91,6 +91,9 @@ void model_tlbi(const char *operation, u64 page)
 		own_tlb_invalidate(range(page << PAGE_SHIFT, PAGE_SIZE));
 	} else if (same(operation, "alle2is")) {
 		own_tlb_invalidate(range(0, UINT64_MAX));
+	} else if (same(operation, "alle2")) {
+		own_tlb_drop_view();
+		current->holds_view = current->view;
 	} else {
 		REQUIRE(by_vmid || same(operation, "alle1"), "the model lacks TLBI %s", operation);
 		for (size_t i = tlb_count; i-- > 0;)

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <mm/el2.h>
 #include <model/memory/own_tlb.h>
 #include <model/memory/ram.h>
 #include <model/memory/walk.h>
@@ -14,6 +15,8 @@ static struct mapping {
 	u64 address, entry;
 } mappings[MAPPINGS];
 static size_t mapping_count;
+/* The one core whose view this process has mapped, if any. */
+static const struct core *viewer;
 static struct sigaction sanitizer_action;
 
 static void forget(u64 address, u64 size)
@@ -25,11 +28,47 @@ static void forget(u64 address, u64 size)
 		"the host has no room at %p", start);
 }
 
+static void map_view_page(u64 page, bool again)
+{
+	struct translation found = walk_el2(page);
+	bool uncached = (found.entry & PTE_ATTRINDX) == PTE_ATTRINDX_UNCACHED;
+	bool writable = !(found.entry & PTE_READ_ONLY);
+
+	REQUIRE(found.entry && (uncached || !(found.entry & PTE_ATTRINDX)),
+		"the view has no memory at %#lx", page);
+	REQUIRE(!again, "EL2 may not write to %#lx", page);
+	if (machine.view_observer)
+		machine.view_observer(found.physical, writable);
+	viewer = current;
+	ram_map((void *)page, found.physical, writable, uncached);
+}
+
+static u64 last_view_fault;
+
+void own_tlb_drop_view(void)
+{
+	if (viewer)
+		forget(EL2_VIEW_AREA, EL2_VIEW_SIZE);
+	viewer = NULL;
+	last_view_fault = 0;
+}
+
+void own_tlb_switch(const struct core *core)
+{
+	if (core->view && viewer != core)
+		own_tlb_drop_view();
+}
+
 static void page_fault(int signal, siginfo_t *info, void *context)
 {
 	u64 page = (uintptr_t)info->si_addr & ~PAGE_OFFSET;
 	struct translation found;
 
+	if (page - EL2_VIEW_AREA < EL2_VIEW_SIZE) {
+		map_view_page(page, page == last_view_fault);
+		last_view_fault = page;
+		return;
+	}
 	if (page - OWN_AREA >= AREA_SIZE) {
 		sigaction(SIGSEGV, &sanitizer_action, NULL);
 		return;
@@ -40,7 +79,7 @@ static void page_fault(int signal, siginfo_t *info, void *context)
 		REQUIRE(mappings[i].address != page, "EL2 may not write to %#lx", page);
 	REQUIRE(mapping_count < MAPPINGS, "the model's TLB is full");
 	mappings[mapping_count++] = (struct mapping){ page, found.entry };
-	ram_map((void *)page, found.physical, !(found.entry & PTE_READ_ONLY));
+	ram_map((void *)page, found.physical, !(found.entry & PTE_READ_ONLY), false);
 }
 
 /* To save page faults, a mapping that the tables still give is left in place. */
@@ -59,6 +98,9 @@ void own_tlb_invalidate(struct range addresses)
 
 void own_tlb_check(void)
 {
+	for_each_core(core)
+		REQUIRE(core->state != CORE_AT_EL1 || !core->holds_view,
+			"core %u's TLB still holds a view", core->index);
 	for (size_t i = 0; i < mapping_count; i++)
 		REQUIRE(mappings[i].address >= LINK_ADDRESS ||
 				walk_el2(mappings[i].address).entry == mappings[i].entry,
@@ -74,11 +116,13 @@ void own_tlb_init(void)
 		return;
 	ready = true;
 	forget(OWN_AREA, AREA_SIZE);
+	forget(EL2_VIEW_AREA, EL2_VIEW_SIZE);
 	sigaction(SIGSEGV, &action, &sanitizer_action);
 }
 
 void own_tlb_restore(bool pages_moved)
 {
+	own_tlb_drop_view();
 	if (pages_moved) {
 		forget(OWN_AREA, AREA_SIZE);
 		mapping_count = 0;

@@ -8,6 +8,9 @@
 #include <model/state/machine.h>
 
 void own_tlb_init(void);
+/* A view's pages are mapped for one core at a time, so say which is about to run. */
+void own_tlb_switch(const struct core *core);
+void own_tlb_drop_view(void);
 void own_tlb_invalidate(struct range addresses);
 /* Ends the run if it holds what the tables no longer say. */
 void own_tlb_check(void);

@@ -74,10 +74,12 @@ void memory_write(physical_t address, const void *bytes, size_t size)
 	}
 }
 
-void ram_map(void *page, physical_t address, bool writable)
+void ram_map(void *page, physical_t address, bool writable, bool past_cache)
 {
+	size_t offset = file_offset(address) + (past_cache ? uncached - cached : 0);
+
 	REQUIRE(mmap(page, PAGE_SIZE, PROT_READ | (writable ? PROT_WRITE : 0),
-		     MAP_FIXED | MAP_SHARED, file, file_offset(address)) != MAP_FAILED,
+		     MAP_FIXED | MAP_SHARED, file, offset) != MAP_FAILED,
 		"the host cannot map a page");
 }
 

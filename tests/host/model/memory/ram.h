@@ -11,8 +11,8 @@ void *memory_uncached_at(physical_t address);
 void memory_fill(struct range memory, u8 byte);
 void memory_write(physical_t address, const void *bytes, size_t size);
 
-/* Maps the cached view of a physical page at `page` in this process. */
-void ram_map(void *page, physical_t address, bool writable);
+/* Maps a physical page at `page` in this process. */
+void ram_map(void *page, physical_t address, bool writable, bool past_cache);
 
 /* A copy of all of it, to go back to once `loaded_image` is as it was. */
 struct ram_copy *ram_save(void);

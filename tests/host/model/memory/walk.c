@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <mm/el2.h>
 #include <model/memory/ram.h>
 #include <model/memory/walk.h>
 #include <model/state/report.h>
@@ -27,7 +28,9 @@ static struct translation walk(physical_t table, unsigned int level, u64 address
 
 struct translation walk_el2(u64 address)
 {
-	return walk(loaded_image.root_table, 0, address);
+	bool in_view = current && address - EL2_VIEW_AREA < EL2_VIEW_SIZE;
+
+	return walk(in_view && current->view ? current->view : loaded_image.root_table, 0, address);
 }
 
 struct translation walk_stage_2(u64 vttbr, u64 vtcr, guest_t address)

@@ -102,6 +102,14 @@ void model_preempt(void)
 	}
 }
 
+const void *model_atomic_load(const void *place, unsigned int size)
+{
+	model_preempt();
+	if (machine.load_observer && current)
+		machine.load_observer((uintptr_t)place, size);
+	return place;
+}
+
 void note(const char *instruction, const char *operand, u64 address, u64 value)
 {
 	model_preempt();

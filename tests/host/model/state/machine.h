@@ -98,6 +98,8 @@ struct core {
 	struct {
 		bool list_write, translation, cleaning, invalidation, priority_drop;
 	} unsynchronised;
+	physical_t view; /* the top table that EL2 uses in place of its own, or 0 */
+	bool holds_view; /* its TLB may have entries of one */
 	u64 vttbr_in_effect, tcr_in_effect, sctlr_in_effect;
 };
 
@@ -120,6 +122,12 @@ struct machine {
 	void (*observer)(const struct event *event);
 	/* Sees each access to memory that the GIC or another device makes, or may make. */
 	void (*dma_observer)(struct range memory, bool write);
+	/* Sees each page of a view as EL2 first touches it in a call. */
+	void (*view_observer)(physical_t page, bool writable);
+	/* Sees the bytes that arch_copy() is about to read, and then those that it is to write. */
+	void (*copy_observer)(struct range memory, bool write);
+	/* Sees each atomic load of EL2's, by its own address, before it is made. */
+	void (*load_observer)(u64 address, unsigned int size);
 	unsigned int foreign_calls; /* to firmware, of a kind that the model does not serve */
 	u64 foreign_call[4];
 	unsigned int power_calls; /* CPU_ON, CPU_OFF and AFFINITY_INFO */

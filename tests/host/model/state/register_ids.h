@@ -12,7 +12,7 @@
 	R(hcr_el2) R(vbar_el2) R(vttbr_el2) R(vtcr_el2) R(elr_el2) R(spsr_el2) R(esr_el2) \
 	R(far_el2) R(hpfar_el2) R(vmpidr_el2) R(cptr_el2) R(cnthp_ctl_el2) R(cnthp_cval_el2) \
 	R(cntpct_el0) R(par_el1) R(tcr_el1) R(sctlr_el1) R(esr_el1) R(vbar_el1) R(pmcr_el0) \
-	R(icc_sre_el2) R(pmceid0_el0)
+	R(icc_sre_el2) R(pmceid0_el0) R(ttbr0_el2)
 
 #define REGISTER_ID(name) R_##name,
 enum { FIXED_REGISTERS(REGISTER_ID) CHANGING_REGISTERS(REGISTER_ID) KNOWN_REGISTERS };

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Making, starting and stopping queues. The caller holds the device's lock, outside its view. */
+#pragma once
+
+#include <features/virtio/device.h>
+
+/* How many of the pool's pages queue_create() takes. */
+size_t queue_pages(const struct bulkhead_virtio_record *record);
+void queue_create(struct queue *queue, struct pool *pool,
+		  const struct bulkhead_virtio_record *record);
+
+/* Checks what the guest has written, and makes the queue ready; or else fails the device. */
+void queue_start(struct vcpu *self, struct virtio_device *device, unsigned int number);
+/* Forgets its rings, and its chains in flight. */
+void queue_stop(struct virtio_device *device, unsigned int number);
