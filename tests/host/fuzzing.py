@@ -12,7 +12,17 @@ from random import Random
 
 TESTS = Path(__file__).resolve().parent.parent
 BUILD = TESTS.parent / os.environ.get("BUILD", "build")
-HYPERVISORS = ("system", "cell", "calls", "traps", "gic", "pci", "its")
+HYPERVISORS = (
+    "system",
+    "cell",
+    "calls",
+    "traps",
+    "gic",
+    "pci",
+    "its",
+    "virtio_guest",
+    "virtio_root",
+)
 TOOLS = {"images": "tests/tool/fuzz", "daemon": "tests/virtio/fuzz"}
 ALL = (*HYPERVISORS, *TOOLS)
 

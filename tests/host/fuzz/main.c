@@ -18,9 +18,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t most, unsigned int seed);
 size_t LLVMFuzzerMutate(u8 *data, size_t size, size_t most);
 
-static const struct fuzzer *const fuzzers[] = { &system_fuzzer, &cell_fuzzer, &calls_fuzzer,
-						&traps_fuzzer,	&gic_fuzzer,  &pci_fuzzer,
-						&its_fuzzer };
+static const struct fuzzer *const fuzzers[] = {
+	&system_fuzzer, &cell_fuzzer, &calls_fuzzer,	    &traps_fuzzer,	 &gic_fuzzer,
+	&pci_fuzzer,	&its_fuzzer,  &virtio_guest_fuzzer, &virtio_root_fuzzer,
+};
 static const struct fuzzer *fuzzer;
 static const char *seed_folder;
 

@@ -7,6 +7,7 @@
 #include <bulkhead/dma.h>
 #include <bulkhead/its.h>
 #include <bulkhead/supervision.h>
+#include <bulkhead/virtio.h>
 #include <harness/guest.h>
 
 #define USUAL_CORES 4
@@ -94,6 +95,7 @@ enum record_by_name {
 	TYPE_power_key = BULKHEAD_RECORD_POWER_KEY,
 	TYPE_empty_slots = BULKHEAD_RECORD_EMPTY_SLOTS,
 	TYPE_affinity = BULKHEAD_RECORD_AFFINITY,
+	TYPE_virtio = BULKHEAD_RECORD_VIRTIO,
 };
 
 /* ADD(&cell, irqs, 100, 4) appends a record; FIRST(&cell, irqs) finds it. */
