@@ -51,13 +51,13 @@ static bool open_backend(const struct virtio_spec *spec, int *fd, struct error *
 
 	switch (spec->backend) {
 	case BULKHEAD_BACKEND_BLOCK:
-		*fd = image_open(spec->source, spec->read_only, error);
+		*fd = image_claim(spec->source, spec->read_only, error);
 		return *fd >= 0;
 	case BULKHEAD_BACKEND_NET:
 		/* Without vhost-net, the daemon moves the packets itself. */
 		if (!spec->no_vhost)
 			load_kernel_device(KERNEL_VHOST_NET, &ignored);
-		*fd = tap_open(spec->source, error);
+		*fd = tap_claim(spec->source, error);
 		return *fd >= 0;
 	case BULKHEAD_BACKEND_VSOCK:
 		return load_kernel_device(KERNEL_VHOST_VSOCK, error);

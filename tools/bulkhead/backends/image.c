@@ -172,7 +172,7 @@ bool image_check_free(const char *path, bool read_only, struct error *error)
 }
 
 /* O_EXCL keeps a block device from being mounted, and means nothing for a file. */
-int image_open(const char *path, bool read_only, struct error *error)
+int image_claim(const char *path, bool read_only, struct error *error)
 {
 	int fd;
 

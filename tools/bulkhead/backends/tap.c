@@ -76,7 +76,7 @@ static bool bring_up(struct ifreq request)
 	return done;
 }
 
-int tap_open(const char *name, struct error *error)
+int tap_claim(const char *name, struct error *error)
 {
 	struct ifreq request = { .ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR };
 	int fd = tap_check(name, error) ? kernel_device_open(KERNEL_TUN, error) : -1;

@@ -8,4 +8,4 @@
 bool tap_check(const char *name, struct error *error);
 bool tap_check_free(const char *name, struct error *error);
 /* A tap that is absent is made, and brought up. It lasts as long as the result, or -1, is open. */
-int tap_open(const char *name, struct error *error);
+int tap_claim(const char *name, struct error *error);
