@@ -27,6 +27,11 @@ $(TOOL_TESTS)/probe $(TOOL_TESTS)/survey: $(TOOL_TESTS)/%: tests/tool/programs/%
 $(TOOL_TESTS)/debugged: tests/tool/programs/debugged.c $(filter-out %/main.o,$(TOOL_SANITIZED))
 	$(HOSTCC) $(TOOL_CHECKED) $(TOOL_SANITIZE) -Wl,--wrap=driver_transfer -o $@ $^ $(TOOL_LIBRARIES)
 
+$(TOOL_TESTS)/logged: tests/tool/programs/logged.c $(addprefix $(TOOL_TESTS)/objects/,$(addsuffix .o, \
+		$(addprefix logs/,entry files journal ledger lines reader settings writer) \
+		base/error base/parse base/text daemon/state output/terminal))
+	$(HOSTCC) $(TOOL_CHECKED) $(TOOL_SANITIZE) -Wl,--wrap=write -o $@ $^
+
 $(TOOL_TESTS)/fuzz: tests/tool/programs/fuzz.c $(TOOL_PARSERS) $(TOOL_HEADERS)
 	@mkdir -p $(@D)
 	clang $(TOOL_CHECKED) $(TOOL_SANITIZE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(TOOL_LIBRARIES)
@@ -42,4 +47,4 @@ $(TOOL_TESTS)/%.bin: tests/tool/programs/%.S
 	$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.o) $@
 
 TEST_TARGETS += $(addprefix $(TOOL_TESTS)/,bulkhead probe survey fuzz requests terminal kexec \
-	debugged where.bin jailhouse.bin)
+	debugged logged where.bin jailhouse.bin)

@@ -87,6 +87,17 @@ bool parse_rate(const char *text, uint64_t *bytes_per_second)
 	return parse_quantity(text, rates, ARRAY_SIZE(rates), 1, bytes_per_second);
 }
 
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const struct unit sizes[] = {
+		{ "", 1 },	   { "K", 0x1p10 },  { "kB", 0x1p10 },	{ "KB", 0x1p10 },
+		{ "KiB", 0x1p10 }, { "M", 0x1p20 },  { "MB", 0x1p20 },	{ "MiB", 0x1p20 },
+		{ "G", 0x1p30 },   { "GB", 0x1p30 }, { "GiB", 0x1p30 },
+	};
+
+	return parse_quantity(text, sizes, ARRAY_SIZE(sizes), 1, bytes);
+}
+
 uint64_t keyed_number(const char *text, const char *key)
 {
 	size_t length = strlen(key);

@@ -11,6 +11,9 @@ bool parse_number(const char *text, uint64_t *number);
 bool parse_milliseconds(const char *text, uint64_t *milliseconds);
 bool parse_microseconds(const char *text, uint64_t *microseconds);
 
+/* Bytes, or a number with a unit, such as "4MiB". */
+bool parse_size(const char *text, uint64_t *bytes);
+
 /* "200MB/s" or "1.5 GiB/s". */
 bool parse_rate(const char *text, uint64_t *bytes_per_second);
 

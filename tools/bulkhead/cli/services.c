@@ -6,12 +6,14 @@
 #include "backends/keeper.h"
 #include "daemon/service.h"
 #include "daemon/supervisor.h"
+#include "logs/logs.h"
 
 static const struct service {
 	const char *name; /* SERVICE_PREFIX and the kind */
 	service_function *serve;
 } services[] = {
 	{ SERVICE_PREFIX "virtio", keep_virtio },
+	{ SERVICE_PREFIX LOG_DAEMON_KIND, logs_serve },
 	{ NULL, NULL },
 };
 

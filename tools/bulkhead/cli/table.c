@@ -83,6 +83,16 @@ const struct command commands[] = {
 		.summary = "print the hypervisor's log",
 	},
 	{
+		.name = "logs",
+		.run = command_logs,
+		.operands = OPTIONAL_SUBJECT,
+		.options = "f",
+		.synopsis = "[NAME] [-f]",
+		.summary =
+			"print the log files of a cell, of \"root\" or of all, with times and faults",
+		.any_release = true,
+	},
+	{
 		.name = "cell create",
 		.run = command_create,
 		.operands = SUBJECT,
@@ -234,7 +244,7 @@ const struct option_help options[] = {
 	{ 'i', "initrd", "INITRD", "the kernel's initial RAM disk" },
 	{ 'c', "cmdline", "CMDLINE", "the guest's boot arguments, /chosen/bootargs" },
 	{ 'r', "raw", NULL, "take each image as raw code, whatever it looks like" },
-	{ 'f', "follow", NULL, "keep printing; a cell also gets the input, until Ctrl-]" },
+	{ 'f', "follow", NULL, "keep printing; a console also gets the input, until Ctrl-]" },
 	{ 'F', "force", NULL, "ask no cell's consent, and heed no cell's lock" },
 	{ 't', "timeout", "SECONDS", "how long to wait; 0.5, 200ms and 2m work too" },
 	{ 'k', "check", NULL, "make the checks and report, but change nothing" },

@@ -83,6 +83,7 @@ command_function command_create, command_load, command_run;
 command_function command_start, command_shutdown, command_restart, command_destroy;
 command_function command_wait, command_console, command_list, command_stats;
 command_function command_dump, command_gdb, command_bandwidth;
+command_function command_logs;
 command_function command_link_list, command_link_cat;
 
 static inline enum status status_of(bool done)

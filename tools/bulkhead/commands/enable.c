@@ -13,6 +13,7 @@
 #include "driver/descriptor_file.h"
 #include "driver/lock.h"
 #include "driver/sysfs.h"
+#include "logs/logs.h"
 #include "output/terminal.h"
 #include "system/hypervisor.h"
 
@@ -54,12 +55,17 @@ enum status command_enable(struct arguments *arguments, struct error *error)
 		    system_enable(&file, arguments->subject, 0, error);
 
 	file_close(&file);
-	if (done)
-		report_root_coloring();
-	return status_of(done);
+	if (!done)
+		return STATUS_REFUSED;
+	logs_start();
+	report_root_coloring();
+	return STATUS_DONE;
 }
 
 enum status command_disable(struct arguments *arguments, struct error *error)
 {
-	return status_of(system_lock(WAIT_FOR_EVER, error) && system_disable(error));
+	if (!system_lock(WAIT_FOR_EVER, error) || !system_disable(error))
+		return STATUS_REFUSED;
+	logs_stop();
+	return STATUS_DONE;
 }
