@@ -203,6 +203,9 @@ struct bulkhead_fault {
 	uint64_t syndrome; /* ESR_EL2 */
 };
 
+/* For a fault in the driver's words, with the NUL. */
+#define BULKHEAD_FAULT_TEXT_SIZE 192
+
 /*
  * The time of a console's text from `position` up to the next stamp. Each line gets one, unless it
  * begins within BULKHEAD_STAMP_GAP_US of the last.

@@ -14,6 +14,7 @@
 
 #include <linux/ioctl.h>
 #include <bulkhead/descriptor.h>
+#include <bulkhead/hypercall.h>
 #include <bulkhead/refusal.h>
 
 #define BULKHEAD_RELEASE "0.2.0"
@@ -242,8 +243,6 @@ struct bulkhead_log_cursor {
 	uint64_t stamp;
 	uint64_t mark;
 };
-
-#define BULKHEAD_FAULT_TEXT_SIZE 192
 
 /* A struct bulkhead_run_mark of hypercall.h, with its fault in words. */
 struct bulkhead_log_mark {

@@ -162,8 +162,6 @@ struct bulkhead_failures {
 	struct bulkhead_failure kept[BULKHEAD_EVIDENCE_SLOTS];
 };
 
-#define BULKHEAD_FAULT_TEXT_SIZE 192
-
 /* What the ioctl EVIDENCE_LIST gives. */
 struct bulkhead_failure_list {
 	struct bulkhead_failures failures;

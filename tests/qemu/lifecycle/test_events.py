@@ -34,6 +34,7 @@ STEPS = {
         {ENABLE}
         bulkhead cell run quiet.cell {SILENT}
         bulkhead cell console quiet -f >/tmp/followed </dev/null &
+        wait_for grep -qs ' | ' /var/log/bulkhead/quiet.log
         sleep 0.5
     """,
     "idle": "measure",
