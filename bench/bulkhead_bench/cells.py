@@ -21,7 +21,7 @@ devices = ["/pl031@9010000"]
 """
 ENABLE = """
 echo 9010000.pl031 >/sys/bus/amba/drivers/rtc-pl031/unbind
-bulkhead enable system.cell
+BULKHEAD_LOG=off bulkhead enable system.cell
 """
 
 

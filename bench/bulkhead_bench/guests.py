@@ -105,7 +105,7 @@ def _run(folder: Path, gic: int) -> tuple[dict[str, str], dict[str, int]]:
     said = {BARE: run_alone("guests-bare", machine, *boot, *_plugin(counts))}
     boots = _boots(counts, 1)
 
-    steps = {"enable": "bulkhead enable system.cell"} | {
+    steps = {"enable": "BULKHEAD_LOG=off bulkhead enable system.cell"} | {
         mode: f"""
             bulkhead cell linux {mode}.cell Image -i initrd -c '{ARGUMENTS}'
             bulkhead cell wait {mode}

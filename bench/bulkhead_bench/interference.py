@@ -30,7 +30,7 @@ ROOT, VICTIM, AGGRESSOR = 0, 1, 2
 COLORS_OF = {"hypervisor": range(2), "victim": range(2, 8), "neighbour": range(8, 16)}
 
 START = """
-bulkhead enable system.cell
+BULKHEAD_LOG=off bulkhead enable system.cell
 bulkhead cell create victim.cell
 """
 THRASH = """

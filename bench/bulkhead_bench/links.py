@@ -41,7 +41,7 @@ done
 def run_pair(name: str, mode: str, gic: int, runs: dict[str, str]) -> dict[str, str]:
     """Runs the link's inmate in two fresh cells for each of `runs`, which gives its arguments."""
     steps = {run: RUN_BOTH.format(arguments=arguments) for run, arguments in runs.items()}
-    steps = {"enable": "bulkhead enable system.cell", **steps}
+    steps = {"enable": "BULKHEAD_LOG=off bulkhead enable system.cell", **steps}
     return run_in_root(f"{name}-{mode}", SYSTEM.format(mode=mode), steps, gic)
 
 

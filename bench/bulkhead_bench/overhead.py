@@ -28,7 +28,7 @@ def _script() -> str:
         work = f"stress-ng --quiet --seed 1 {arguments}"
         lines += rounds * [
             f"./stopwatch {name}-{BARE} {work}",
-            "bulkhead enable system.cell",
+            "bulkhead enable system.cell; sleep 0.2",  # the log's daemon starts meanwhile
             f"./stopwatch {name}-{VIRTUAL} {work}",
             "bulkhead disable",
         ]

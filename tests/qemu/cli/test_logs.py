@@ -26,6 +26,12 @@ restart_limit = 2
 cpus = [2]
 memory = "2MiB"
 shutdown_timeout = "300s"
+
+[cells.endless]
+cpus = [1]
+memory = "2MiB"
+on_failure = "restart"
+restart_limit = "unlimited"
 """
 GUESTS = ["inmates/tests/chatter.elf", "inmates/tests/graceful.elf"]
 HELPERS = r"""
@@ -64,7 +70,7 @@ STEPS = {
         bulkhead cell load motor stray.elf; bulkhead cell start motor
         wait_for logged motor 'core of run 4'
         cd $LOGS; stat -c %a . motor.*.core | sort -u
-        for start in 1 2 3 4 5; do
+        for start in 1 2 3 4; do
             bulkhead cell start motor; fails bulkhead cell wait motor 2>/dev/null
             bulkhead cell load motor /work/stray.elf
         done
@@ -87,7 +93,7 @@ STEPS = {
         insmod bulkhead.ko; bulkhead enable system.cell; afresh BULKHEAD_LOG_SIZE=16KiB
         bulkhead cell run other.cell hello.elf
         bulkhead cell run motor.cell chatter.elf
-        wait_for logged motor 'faster than the log keeps it'
+        wait_for test -e $LOGS/motor.log.1
         destroy_all; bulkhead disable; rmmod bulkhead
         fails service; logged other Hello
         stat -c %s $LOGS/motor.*; tail -n 1 $LOGS/motor.log
@@ -110,8 +116,10 @@ STEPS = {
     """,
     "sealed": """
         bulkhead enable system.cell
-        bulkhead cell run motor.cell stray.elf -c delay_ms=1000; bulkhead seal >/dev/null
-        wait_for logged motor 'core of run 3'; bulkhead logs motor
+        bulkhead cell run endless.cell stray.elf -c delay_ms=500; bulkhead seal >/dev/null
+        next=$(($(cat $SYS/cells/endless/starts) + 1))
+        wait_for logged endless "run $next failed"; wait_for logged endless 'the core of'
+        grep -B2 "run $next failed" $LOGS/endless.log | grep -c 'stray: writing'
     """,
 }
 
@@ -132,7 +140,8 @@ def texts(step):
     return [text for _, text in entries(step)]
 
 
-def check_three_crashes(step):
+def test_crashes_that_no_daemon_saw_are_in_order_after_down(run):
+    step = run["crashes"]
     lines = [text for text in texts(step) if "the core of" not in text]
     for number in 1, 2, 3:
         start, output, fault, *lines = lines
@@ -176,10 +185,6 @@ def test_cores_are_private_and_bounded_in_number(run):
     assert run["core"].output.split() == ["600", "700", "8"]
 
 
-def test_crashes_that_no_daemon_saw_are_in_order_after_down(run):
-    check_three_crashes(run["crashes"])
-
-
 def test_lines_have_the_cells_time_although_they_were_read_later(run):
     lines = [(time, int(text.split()[2]) / 1e6) for time, text in entries(run["times"])[1:-1]]
     assert len(lines) == 5
@@ -207,7 +212,30 @@ def test_logs_can_be_turned_off(run):
 
 
 def test_logs_go_on_after_the_seal(run):
-    check_three_crashes(run["sealed"])
+    assert run["sealed"].output == "1\n"
+
+
+@pytest.mark.slow
+def test_what_is_lost_of_a_cell_that_never_pauses_is_counted_exactly():
+    steps = {
+        "flood": f"""
+            export BULKHEAD_LOG_SIZE=8MiB; {ENABLE}
+            bulkhead cell run motor.cell chatter.elf
+            wait_for logged motor 'faster than'
+            pids=$(daemon); kill -STOP $pids; sleep 3; kill -CONT $pids; sleep 2
+            bulkhead down
+            grep -C1 ' [*] ' $LOGS/motor.log | grep -v '^--'
+        """
+    }
+    run = boot(steps, system=SYSTEM, add=GUESTS, prelude=PRELUDE + HELPERS)
+    lines = [text[2:] for text in texts(run["flood"])]
+    gaps = 0
+    for before, mark, after in zip(lines, lines[1:], lines[2:], strict=False):
+        if lost := re.match(r"lost (\d+) bytes of output: it came faster", mark):
+            missing = range(int(before) + 1, int(after))
+            assert int(lost[1]) == sum(len(f"{n}\n") for n in missing)
+            gaps += 1
+    assert gaps
 
 
 @pytest.mark.slow

@@ -26,14 +26,15 @@ struct ledger {
 	struct progress copies[2];
 	_Atomic uint32_t current;
 
+	uint32_t saved_run; /* the cores of all failures up to this run have been seen to */
+	struct quota cores;
+
 	/* These outlive a cell, so a new one of the same name gets no new allowance. */
 	struct quota intake;
-	struct quota cores;
 	struct journal_share output;
 	struct journal_share marks;
 	uint64_t diverted; /* entries that are in the file only, since the journal was last told */
 	uint64_t unwritten; /* entries that nothing would take, since that was last marked */
-	uint32_t saved_run; /* the cores of all failures up to this run have been seen to */
 };
 
 /* The caller holds the lock of the folder. */

@@ -184,6 +184,7 @@ struct bulkhead_log_cursor writer_cursor(struct writer *writer, uint64_t id)
 
 	if (ledger_progress(ledger)->id != id) {
 		ledger->saved_run = 0;
+		ledger->cores = (struct quota){ 0 };
 		ledger_commit(ledger, (struct progress){ .id = id });
 	}
 	return ledger_progress(ledger)->place.next;
