@@ -19,6 +19,7 @@
 #include "system/enable.h"
 #include "system/seal.h"
 #include "virtio/file.h"
+#include "system/update.h"
 
 #include <linux/capability.h>
 #include <linux/fs.h>
@@ -52,6 +53,7 @@ static const struct command commands[] = {
 	COMMAND(ENABLE, system_enable, WHILE_DISABLED | BLOCKS_SLEEP,
 		.flags = BULKHEAD_FLAG_CHECK_ONLY | BULKHEAD_FLAG_BACKGROUND),
 	COMMAND(DISABLE, system_disable),
+	COMMAND(UPDATE, system_update, .flags = BULKHEAD_FLAG_CHECK_ONLY | BULKHEAD_FLAG_FORCE),
 	COMMAND(SET_GOAL, goal_set, WHILE_DISABLED | NEEDS_CLEANUP),
 	COMMAND(SEAL, system_seal, WHILE_SEALED, .flags = BULKHEAD_FLAG_CHECK_ONLY,
 		.feature = BULKHEAD_FEATURE_SUPERVISION),

@@ -71,9 +71,14 @@ static bool root_devices_must_move(const struct bulkhead_header *system)
 {
 	u64 base = bulkhead_hypervisor_memory(system).base;
 
-	return reservation_locate(&base) &&
-	       (descriptor_has_record(system, BULKHEAD_RECORD_LINK) ||
-		descriptor_has_record(system, BULKHEAD_RECORD_WATCHDOG));
+	if (!reservation_locate(&base))
+		return false;
+	if (descriptor_has_record(system, BULKHEAD_RECORD_LINK) ||
+	    descriptor_has_record(system, BULKHEAD_RECORD_WATCHDOG))
+		return true;
+	/* An update may add the first link, so they move now if they can. */
+	return bulkhead_runtime(system).root_devices &&
+	       system->size + sizeof(struct bulkhead_range_record) <= BULKHEAD_MAX_RECORDS_SIZE;
 }
 
 /* Appends a ROOT_DEVICES record, for which the copy has room. */

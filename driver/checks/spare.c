@@ -142,7 +142,7 @@ static void list_unusable(const struct distributor *gic, char *text, size_t size
 	}
 }
 
-static int check_spare(u32 id, struct bulkhead_request *request)
+int spare_check_irq(u32 id, struct bulkhead_request *request)
 {
 	struct distributor gic;
 	u32 code;
@@ -164,7 +164,7 @@ static int check_spare(u32 id, struct bulkhead_request *request)
 /* With virtual delivery, a cell does not take the interrupts of its emulated devices. */
 static int check_emulated(const struct cell *cell, u32 id, struct bulkhead_request *request)
 {
-	return descriptor_has_irq(cell->descriptor, id) ? check_spare(id, request) : 0;
+	return descriptor_has_irq(cell->descriptor, id) ? spare_check_irq(id, request) : 0;
 }
 
 int spare_check(const struct cell *cell, struct bulkhead_request *request)
@@ -177,7 +177,7 @@ int spare_check(const struct cell *cell, struct bulkhead_request *request)
 	int error;
 
 	for_each_record(link, cell->descriptor, BULKHEAD_RECORD_LINK) {
-		error = check_spare(link->irq, request);
+		error = spare_check_irq(link->irq, request);
 		if (error)
 			return error;
 	}

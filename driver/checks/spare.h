@@ -11,5 +11,7 @@
 
 /* For a cell or the root. Only the descriptor's form need have been checked. */
 int spare_check(const struct cell *cell, struct bulkhead_request *request);
+/* For one interrupt ID. One that is no SPI passes. */
+int spare_check_irq(u32 id, struct bulkhead_request *request);
 
 #endif

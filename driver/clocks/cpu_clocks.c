@@ -403,7 +403,7 @@ int cpu_clocks_check_seal(const struct cell *root, struct bulkhead_request *requ
 {
 	const struct bulkhead_item *note;
 
-	for_each_note(note, root->descriptor, BULKHEAD_NOTE_KEEP_AWAKE) {
+	for_each_note(note, cell_latest(root)->descriptor, BULKHEAD_NOTE_KEEP_AWAKE) {
 		struct device_node *node = node_from_note(note);
 		int cpu;
 

@@ -26,6 +26,8 @@ static void free_cell(struct kobject *kobj)
 {
 	struct cell *cell = container_of(kobj, struct cell, kobj);
 
+	if (cell->update)
+		cell_put(cell->update);
 	kfree(cell->status.dma);
 	kvfree(cell->given);
 	kvfree(cell->descriptor);
@@ -72,9 +74,26 @@ struct cell *cell_from_request(struct bulkhead_request *request)
 	return cell;
 }
 
+struct cell *cell_get(struct cell *cell)
+{
+	kobject_get(&cell->kobj);
+	return cell;
+}
+
 void cell_put(struct cell *cell)
 {
 	kobject_put(&cell->kobj);
+}
+
+void cell_set_latest(struct cell *root, struct cell *latest)
+{
+	struct cell *earlier = root->update;
+
+	down_write(&cell_list_lock);
+	root->update = latest == root ? NULL : cell_get(latest);
+	up_write(&cell_list_lock);
+	if (earlier)
+		cell_put(earlier);
 }
 
 void cell_list_add(struct cell *cell)

@@ -57,6 +57,8 @@ struct cell {
 	struct bulkhead_header *descriptor;
 	const struct bulkhead_header *given; /* the user's, if `descriptor` is a relocated copy */
 	const struct bulkhead_header *system; /* the root's descriptor */
+	/* The root's only: what holds the latest update, if any. Changing it takes both locks. */
+	struct cell *update;
 
 	bool in_sysfs;
 	bool has_virtio_files;
@@ -100,6 +102,15 @@ static inline bool cell_is_root(const struct cell *cell)
 	return cell->id == BULKHEAD_ROOT_ID;
 }
 
+/* Whose descriptor has the links and notes that count now. The other records never change. */
+#define cell_latest(cell) ((cell)->update ?: (cell))
+
+/* The descriptor as the user gave it. */
+static inline const struct bulkhead_header *cell_given(const struct cell *cell)
+{
+	return cell->given ?: cell->descriptor;
+}
+
 static inline bool stop_is_pending(const struct cell *cell)
 {
 	return cell->stop.timeout_ms;
@@ -107,7 +118,10 @@ static inline bool stop_is_pending(const struct cell *cell)
 
 /* A new cell with a copy of the request's descriptor, which is still unchecked; or an ERR_PTR. */
 struct cell *cell_from_request(struct bulkhead_request *request);
+struct cell *cell_get(struct cell *cell);
 void cell_put(struct cell *cell);
+/* `latest` may be the root itself, for the descriptor that it was enabled with. */
+void cell_set_latest(struct cell *root, struct cell *latest);
 
 void cell_list_add(struct cell *cell);
 /* No reader of the list sees the cell once this returns. */

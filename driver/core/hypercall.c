@@ -57,13 +57,13 @@ int hypercall_cell(u32 number, u32 id, struct bulkhead_refusal *refusal)
 }
 
 /* Signals are ignored: EL2 bounds every wait, and a job left half done would block the cell. */
-static int advance(u32 id, bool (*condition)(u32 id), struct bulkhead_refusal *refusal)
+static int advance(u32 number, u32 id, bool (*condition)(u32 id), struct bulkhead_refusal *refusal)
 {
 	struct el2_poll poll = el2_poll_begin(EL2_NO_TIMEOUT, JOB_POLL_US);
 	struct hvc hvc = { .args = { id } };
 
 	while (!condition || condition(id)) {
-		int error = hypercall(BULKHEAD_HC_CELL_ADVANCE, &hvc, refusal);
+		int error = hypercall(number, &hvc, refusal);
 
 		if (error || hvc.results[0] == BULKHEAD_JOB_DONE)
 			return error;
@@ -75,12 +75,17 @@ static int advance(u32 id, bool (*condition)(u32 id), struct bulkhead_refusal *r
 
 int hypercall_finish_job(u32 id, struct bulkhead_refusal *refusal)
 {
-	return advance(id, NULL, refusal);
+	return advance(BULKHEAD_HC_CELL_ADVANCE, id, NULL, refusal);
 }
 
 void hypercall_advance_while(u32 id, bool (*condition)(u32 id))
 {
-	advance(id, condition, NULL);
+	advance(BULKHEAD_HC_CELL_ADVANCE, id, condition, NULL);
+}
+
+int hypercall_finish_update(struct bulkhead_refusal *refusal)
+{
+	return advance(BULKHEAD_HC_LINKS_ADVANCE, 0, NULL, refusal);
 }
 
 int hypercall_job(u32 number, u32 id, struct bulkhead_refusal *refusal)

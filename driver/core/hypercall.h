@@ -24,6 +24,8 @@ int hypercall_decode(u64 status, const u64 results[3], struct bulkhead_refusal *
 int hypercall_finish_job(u32 id, struct bulkhead_refusal *refusal);
 /* Drives it only while the condition holds, which is tested before each step. */
 void hypercall_advance_while(u32 id, bool (*condition)(u32 id));
+/* Drives the work that LINKS_UPDATE has begun, until it is done. */
+int hypercall_finish_update(struct bulkhead_refusal *refusal);
 /* Begins a job and finishes it. */
 int hypercall_job(u32 number, u32 id, struct bulkhead_refusal *refusal);
 

@@ -368,6 +368,17 @@ static int check_loan(const struct loan *loan, struct bulkhead_request *request)
 	return 0;
 }
 
+int activity_check_link(struct device *function, const char *name, struct bulkhead_request *request)
+{
+	struct search file = { .test = is_open_file }, interface = { .test = is_interface_up };
+
+	if (search_subtree(function, &file))
+		return refuse_device(request, name, BULKHEAD_REFUSED_LINK_OPEN, file.value, "");
+	if (search_subtree(function, &interface))
+		return refuse_device(request, name, BULKHEAD_REFUSED_LINK_UP, 0, interface.found);
+	return 0;
+}
+
 int activity_check_idle(const struct loan *loan, struct bulkhead_request *request)
 {
 	struct retry retry = retry_begin(BRIEF_USE_SECONDS);

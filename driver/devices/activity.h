@@ -10,5 +10,8 @@
 
 /* Refuses if any device of the loan is in use, and still is a moment later. */
 int activity_check_idle(const struct loan *loan, struct bulkhead_request *request);
+/* Refuses if the PCI function of the link with this name is in use. */
+int activity_check_link(struct device *function, const char *name,
+			struct bulkhead_request *request);
 
 #endif

@@ -72,14 +72,16 @@ static ssize_t emit_hash(char *text, struct cell *cell, const char *hash)
 	return length;
 }
 
-static const struct bulkhead_header *given_descriptor(const struct cell *cell)
+static ssize_t emit_checksum(char *text, const struct cell *cell)
 {
-	return cell->given ?: cell->descriptor;
-}
+	const struct bulkhead_header *descriptor;
+	ssize_t length;
 
-static ssize_t emit_checksum(char *text, const struct bulkhead_header *descriptor)
-{
-	return sysfs_emit(text, "0x%08x%08x\n", descriptor->crc, descriptor->notes_crc);
+	down_read(&cell_list_lock);
+	descriptor = cell_given(cell_latest(cell));
+	length = sysfs_emit(text, "0x%08x%08x\n", descriptor->crc, descriptor->notes_crc);
+	up_read(&cell_list_lock);
+	return length;
 }
 
 static u64 root_ram_size(const struct bulkhead_header *system)
@@ -133,7 +135,7 @@ CELL_FILE(entry, info.loaded ? sysfs_emit(text, "0x%llx\n", READ_ONCE(cell->plan
 CELL_FILE(image_hash, info.loaded ? emit_hash(text, cell, cell->source.image_hash) : 0);
 CELL_FILE(initrd_hash, info.loaded ? emit_hash(text, cell, cell->source.initrd_hash) : 0);
 CELL_FILE(customized, sysfs_emit(text, "%d\n", info.loaded &&READ_ONCE(cell->source.customized)));
-CELL_FILE(checksum, emit_checksum(text, given_descriptor(cell)));
+CELL_FILE(checksum, emit_checksum(text, cell));
 CELL_FILE(managed, sysfs_emit(text, "%d\n", cell->managed));
 CELL_FILE(updating, sysfs_emit(text, "%d\n", READ_ONCE(cell->updating)));
 CELL_FILE(fault_record, emit_fault_record(text, &info.fault));
@@ -191,25 +193,34 @@ static struct attribute *cell_attrs[] = {
 };
 static const struct attribute_group cell_group = { .attrs = cell_attrs };
 
-/* sysfs has already cut the read down to the file's size. */
+static size_t whole_size(const struct bulkhead_header *descriptor)
+{
+	return descriptor->size + descriptor->notes_size;
+}
+
 static ssize_t read_descriptor(struct file *file, struct kobject *kobj, BIN_ATTRIBUTE *attribute,
 			       char *buffer, loff_t offset, size_t size)
 {
 	const struct cell *cell = container_of(kobj, struct cell, kobj);
+	const struct bulkhead_header *descriptor;
+	ssize_t count;
 
-	memcpy(buffer, (const u8 *)given_descriptor(cell) + offset, size);
-	return size;
+	down_read(&cell_list_lock);
+	descriptor = cell_given(cell_latest(cell));
+	count = memory_read_from_buffer(buffer, size, &offset, descriptor, whole_size(descriptor));
+	up_read(&cell_list_lock);
+	return count;
 }
 
 static int add_descriptor_file(struct cell *cell)
 {
-	const struct bulkhead_header *descriptor = given_descriptor(cell);
 	struct bin_attribute *file = &cell->descriptor_file;
 
 	sysfs_bin_attr_init(file);
 	file->attr.name = "descriptor";
 	file->attr.mode = 0400;
-	file->size = descriptor->size + descriptor->notes_size;
+	/* sysfs cuts reads down to a size other than 0, and the root's changes with an update. */
+	file->size = cell_is_root(cell) ? 0 : whole_size(cell_given(cell));
 	file->read = read_descriptor;
 	return sysfs_create_bin_file(&cell->kobj, file);
 }

@@ -238,7 +238,7 @@ static void leave_hypervisor(struct cell *root)
 	events_stop();
 	watch_stop();
 
-	loader_leave(root->descriptor);
+	loader_leave(cell_latest(root)->descriptor);
 	cell_put(root);
 }
 

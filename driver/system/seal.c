@@ -96,7 +96,7 @@ static int check(struct cell *root, struct call *call)
 	error = root_colors_require(&request->refusal);
 	if (error)
 		return error;
-	error = freeze_check_calls(root->descriptor, request);
+	error = freeze_check_calls(cell_latest(root)->descriptor, request);
 	if (error)
 		return error;
 	error = check_cells_settled(call);
@@ -123,7 +123,7 @@ static int withdraw_and_seal(struct cell *root, struct call *call)
 	error = loan_unbind(&root->loan, request);
 	if (error)
 		return error;
-	error = freeze_users(root->descriptor, request);
+	error = freeze_users(cell_latest(root)->descriptor, request);
 	if (error)
 		return error;
 

@@ -4,7 +4,7 @@
 struct lock management;
 struct cell *cells[BULKHEAD_MAX_CELLS];
 struct cell root;
-bool sealed, root_closed;
+bool sealed, root_closed, root_updating;
 size_t promised_pages;
 
 size_t spare_pages(void)

@@ -84,6 +84,8 @@ extern struct cell root;
 extern bool sealed;
 /* Disable has begun, so no more cells or CPUs may start. Set once, under `management`. */
 extern bool root_closed;
+/* Links are being removed or added, so no cell may be created. Under `management`. */
+extern bool root_updating;
 /* Pages of the hypervisor's that are free, but set aside for work that must not fail. */
 extern size_t promised_pages;
 

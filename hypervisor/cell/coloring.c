@@ -63,7 +63,7 @@ struct verdict check_reserved(struct memory memory)
 	return refuse(BULKHEAD_REFUSED_MEMORY_UNRESERVED, memory.base.pa, memory.size);
 }
 
-static struct verdict check_exist(u64 colors)
+struct verdict colors_check_exist(u64 colors)
 {
 	if (!colors || colors & ~bulkhead_all_colors(color_count))
 		return refuse(BULKHEAD_REFUSED_COLOR_ABSENT, colors, color_count);
@@ -77,7 +77,7 @@ struct verdict colors_admit(const struct config *config)
 
 	if (!wanted)
 		return accept();
-	TRY(check_exist(wanted->colors));
+	TRY(colors_check_exist(wanted->colors));
 	if (wanted->shared & ~wanted->colors)
 		return config_reject(config, wanted);
 	if (config_has_option(config, BULKHEAD_OPTION_UNCONFINED_DMA))
@@ -117,7 +117,6 @@ struct verdict colors_create(void)
 {
 	const struct bulkhead_cache_record *cache =
 		config_record(&root.config, BULKHEAD_RECORD_CACHE, 0);
-	const struct bulkhead_link_colors_record *link;
 	struct color_set own = { 0 };
 
 	if (cache) {
@@ -127,11 +126,9 @@ struct verdict colors_create(void)
 		own.colors = cache->hypervisor;
 		own.shared = cache->hypervisor_shared;
 	}
-	for_each_record(link, &root.config, BULKHEAD_RECORD_LINK_COLORS)
-		TRY(check_exist(link->colors));
 
 	if (own.colors)
-		TRY(check_exist(own.colors));
+		TRY(colors_check_exist(own.colors));
 	/* The loader must have put the hypervisor in the colors that the descriptor gives it. */
 	if (el2_pool.memory.colors != colors_pattern(own.colors))
 		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);

@@ -25,3 +25,5 @@ struct memory region_memory(const struct config *config,
 struct memory donation_memory(const struct config *config);
 /* The memory behind a range of guest addresses, which must lie within one region. */
 struct memory guest_memory(const struct config *config, struct ipa_range guest);
+/* Refuses an empty set of colors, and one that the system lacks. */
+struct verdict colors_check_exist(u64 colors);

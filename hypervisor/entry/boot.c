@@ -4,8 +4,8 @@
 #include <arch/stub.h>
 #include <cell/cell.h>
 #include <cell/feature.h>
-#include <cell/resources/links.h>
 #include <cell/root/aliases.h>
+#include <cell/root/link_update.h>
 #include <cell/root/root.h>
 #include <cell/run/power.h>
 #include <drivers/firmware.h>

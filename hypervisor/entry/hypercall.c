@@ -7,6 +7,7 @@
 #include <cell/resources/devices.h>
 #include <cell/resources/hotplug.h>
 #include <cell/resources/images.h>
+#include <cell/root/link_update.h>
 #include <cell/root/root.h>
 #include <cell/run/reports.h>
 #include <entry/hypercall.h>
@@ -43,6 +44,9 @@ static const struct hypercall hypercalls[BULKHEAD_HYPERCALLS] = {
 	[BULKHEAD_HC_CELL_RESTART] = { call_cell_restart, OF_CELL, ANY_STATE },
 	[BULKHEAD_HC_CELL_DESTROY] = { call_cell_destroy, OF_CELL, ANY_STATE },
 	[BULKHEAD_HC_CELL_ADVANCE] = { call_cell_advance, OF_CELL, ANY_STATE },
+	[BULKHEAD_HC_LINKS_CHECK] = { call_links_check, BUFFER },
+	[BULKHEAD_HC_LINKS_UPDATE] = { call_links_update, BUFFER },
+	[BULKHEAD_HC_LINKS_ADVANCE] = { call_links_advance, 0 },
 	[BULKHEAD_HC_DISABLE] = { root_close, 0 },
 	[BULKHEAD_HC_LEAVE] = { boot_leave, UNLOCKED },
 	[BULKHEAD_HC_FAIL] = { guest_gives_up, ANY_CALLER | UNLOCKED | WHEN_SEALED },

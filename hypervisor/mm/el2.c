@@ -8,6 +8,7 @@
 #define DONATION_AREA OWN_AREA
 #define DONATION_SLOT (2 * (u64)BULKHEAD_MAX_TABLES_SIZE)
 #define WINDOW_AREA (OWN_AREA + 0x100000000)
+#define STATES_AREA (WINDOW_AREA - LEVEL_SIZE(LAST_LEVEL - 1))
 #define DEVICE_AREA (OWN_AREA + 0x140000000)
 #define DEVICE_AREA_SIZE 0x40000000
 
@@ -83,6 +84,23 @@ void el2_unmap_donation(unsigned int cell, u64 size)
 	unmap(donation_slot(cell), size);
 	for (u64 done = 0; done < size; done += LEVEL_SIZE(LAST_LEVEL - 1))
 		pt_prune(&el2_tables, va_add(donation_slot(cell), done).va);
+}
+
+static vaddr_t states_slot(unsigned int link)
+{
+	return to_va(STATES_AREA + link * PAGE_SIZE);
+}
+
+u32 *el2_map_states(unsigned int link, paddr_t page)
+{
+	return (u32 *)map(states_slot(link), uncolored(pa_range_at(page, PAGE_SIZE)),
+			  BULKHEAD_PTE_DATA);
+}
+
+void el2_unmap_states(unsigned int link)
+{
+	unmap(states_slot(link), PAGE_SIZE);
+	pt_prune(&el2_tables, states_slot(link).va);
 }
 
 void el2_guard_page(const void *page)

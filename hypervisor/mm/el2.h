@@ -34,6 +34,10 @@ u8 *el2_map(struct pa_range bytes, u64 attributes);
 u8 *el2_map_donation(unsigned int cell, struct memory memory);
 void el2_unmap_donation(unsigned int cell, u64 size);
 
+/* Likewise each entry of the table of links, for the first page of its state table. */
+u32 *el2_map_states(unsigned int link, paddr_t page);
+void el2_unmap_states(unsigned int link);
+
 /* Makes a page of the hypervisor's own inaccessible, for good. */
 void el2_guard_page(const void *page);
 

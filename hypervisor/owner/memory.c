@@ -48,11 +48,17 @@ static struct pa_range span_of(const struct bulkhead_claim *pages)
 	return to_pa_range(pages->base, pages->end - pages->base);
 }
 
+static struct verdict refuse_clash(const struct bulkhead_claim *wanted, struct claim held)
+{
+	struct pa_range common;
+
+	common = pa_range_common(span_of(wanted), span_of(&held.pages));
+	return refuse_taken(BULKHEAD_REFUSED_MEMORY_TAKEN, common.base.pa, common.size, held.owner);
+}
+
 struct verdict owner_check_memory(struct memory memory, enum sharing sharing)
 {
 	const struct bulkhead_claim wanted = pages_of(memory, sharing);
-	struct pa_range common;
-	struct claim held;
 	size_t i = 0;
 
 	/* The first claim puts the end marker in place. */
@@ -63,15 +69,24 @@ struct verdict owner_check_memory(struct memory memory, enum sharing sharing)
 		i++;
 	if (i == claim_count)
 		return accept();
-
-	held = claims[i];
-	common = pa_range_common(span_of(&wanted), span_of(&held.pages));
-	return refuse_taken(BULKHEAD_REFUSED_MEMORY_TAKEN, common.base.pa, common.size, held.owner);
+	return refuse_clash(&wanted, claims[i]);
 }
 
 struct verdict owner_check_range(struct pa_range range)
 {
 	return owner_check_memory(uncolored(range), EXCLUSIVE);
+}
+
+struct verdict owner_check_range_for_link(struct pa_range range, u64 leaving)
+{
+	const struct bulkhead_claim wanted = pages_of(uncolored(range), EXCLUSIVE);
+
+	for (size_t i = 0; i < claim_count; i++)
+		if (bulkhead_claims_conflict(&wanted, &claims[i].pages) &&
+		    claims[i].owner != BULKHEAD_OWNER_LINK &&
+		    !owner_is_among(claims[i].owner, leaving))
+			return refuse_clash(&wanted, claims[i]);
+	return accept();
 }
 
 struct verdict owner_check_room(size_t more)
@@ -96,17 +111,32 @@ void owner_claim_range(struct pa_range range, owner_t owner)
 	owner_claim_memory(uncolored(range), EXCLUSIVE, owner);
 }
 
+static void drop_claim(size_t i)
+{
+	if (claims[i].owner < BULKHEAD_MAX_CELLS)
+		cell_claim_count--;
+	claims[i] = claims[claim_count - 1];
+	atomic_write(&claim_count, claim_count - 1);
+	claims[claim_count] = end_marker;
+}
+
+void owner_release_range(struct pa_range range, owner_t owner)
+{
+	for (size_t i = 0; i < claim_count; i++) {
+		if (claims[i].owner == owner && claims[i].pages.base == range.base.pa &&
+		    claims[i].pages.end == pa_range_end(range).pa) {
+			drop_claim(i);
+			return;
+		}
+	}
+}
+
 void owner_release_memory(owner_t cell)
 {
 	/* Backwards, so that the claim which fills a gap has already been looked at. */
-	for (size_t i = claim_count; i-- > 0;) {
-		if (claims[i].owner != cell)
-			continue;
-		claims[i] = claims[claim_count - 1];
-		atomic_write(&claim_count, claim_count - 1);
-		claims[claim_count] = end_marker;
-		cell_claim_count--;
-	}
+	for (size_t i = claim_count; i-- > 0;)
+		if (claims[i].owner == cell)
+			drop_claim(i);
 }
 
 owner_t owner_of_address(paddr_t address)

@@ -20,11 +20,19 @@
 #pragma once
 
 #include <bulkhead/dma.h>
+#include <bulkhead/hypercall.h>
 #include <lib/config.h>
 #include <mm/colors.h>
 
 /* A cell's ID, or a BULKHEAD_OWNER_* value from <bulkhead/refusal.h>. */
 typedef unsigned int owner_t;
+
+/* Whether it is a cell that has its BULKHEAD_CELL_BIT in a set. */
+static inline bool owner_is_among(owner_t owner, u64 cells)
+{
+	return owner != BULKHEAD_ROOT_ID && owner < BULKHEAD_MAX_CELLS &&
+	       cells & BULKHEAD_CELL_BIT(owner);
+}
 
 /* Physical memory and registers: owner/memory.c. No range may be empty or wrap. */
 
@@ -59,6 +67,13 @@ void owner_release_memory(owner_t cell);
 /* The same, for an exclusive claim on every byte of a range. */
 struct verdict owner_check_range(struct pa_range range);
 void owner_claim_range(struct pa_range range, owner_t owner);
+/* The range is the very one that was claimed. */
+void owner_release_range(struct pa_range range, owner_t owner);
+/*
+ * As owner_check_range() would answer if no link and no cell in `leaving` had any memory. The
+ * caller releases those that are in the way before it claims the range.
+ */
+struct verdict owner_check_range_for_link(struct pa_range range, u64 leaving);
 
 /* For fault reports. It takes no lock, so it may be wrong while a cell is being destroyed. */
 owner_t owner_of_address(paddr_t address);

@@ -80,6 +80,35 @@ void bus_attach(struct bus *bus, struct ipa_range range, const struct mmio_devic
 	fill_slot(&bus->slots[index], range, device, state);
 }
 
+void bus_attach_hidden(struct bus *bus, struct ipa_range range, const struct mmio_device *device,
+		       void *state)
+{
+	size_t index = 0;
+
+	while (bus->slots[index].device)
+		index++;
+	if (index == BUS_SLOTS)
+		panic("no room on the bus for the emulated device at %#lx", range.base.ipa);
+	fill_slot(&bus->slots[index], range, device, state);
+	bus->slots[index].range.size = 0;
+}
+
+void bus_reveal(struct bus *bus, struct ipa_range range)
+{
+	/* The rest of the slot was written before any vCPU ran, so this one store is enough. */
+	for (struct bus_slot *slot = bus->slots; slot->device; slot++)
+		if (slot->range.base.ipa == range.base.ipa && !slot->range.size)
+			atomic_write(&slot->range.size, range.size);
+}
+
+bool bus_has_device_in(const struct bus *bus, struct ipa_range range)
+{
+	for (const struct bus_slot *slot = bus->slots; slot->range.size; slot++)
+		if (range_overlaps(ipa_numbers(slot->range), ipa_numbers(range)))
+			return true;
+	return false;
+}
+
 void bus_replace(struct bus *bus, ipa_t address, const struct mmio_device *device, void *state)
 {
 	u64 offset;

@@ -91,6 +91,14 @@ struct bus_target {
  */
 void bus_attach(struct bus *bus, struct ipa_range range, const struct mmio_device *device,
 		void *state);
+/*
+ * Attaches a device after all others, whatever its priority. It answers only once it is revealed,
+ * which may be while the cell runs. Reveal such devices in order, and attach no others after them.
+ */
+void bus_attach_hidden(struct bus *bus, struct ipa_range range, const struct mmio_device *device,
+		       void *state);
+/* It does nothing if the device at that range is not hidden. */
+void bus_reveal(struct bus *bus, struct ipa_range range);
 /* Gives the range of the device at an address to another device, which filters or extends it. */
 void bus_replace(struct bus *bus, ipa_t address, const struct mmio_device *device, void *state);
 /* The devices' state stays, for a vCPU that may still be in one of them. */
@@ -100,6 +108,8 @@ void bus_detach_all(struct bus *bus);
 void *bus_allocate_state(struct bus *bus, size_t size);
 /* The state that a device was attached with, or NULL if it is not on the bus. */
 void *bus_state_of(const struct bus *bus, const struct mmio_device *device);
+
+bool bus_has_device_in(const struct bus *bus, struct ipa_range range);
 
 /* Returns NULL if no device is there. Otherwise it also gives the offset into the device. */
 static ALWAYS_INLINE const struct bus_slot *bus_find(const struct bus *bus, ipa_t address,

@@ -38,7 +38,7 @@ struct pci_bus {
 	struct peer *pages[PCI_WINDOW_PAGES]; /* whose registers each page of the window shows */
 	struct peer *slots[BULKHEAD_PCI_SLOTS];
 	u32 window_on_bus; /* the PCI bus address at which the window starts */
-	struct lock lock; /* among the cell's vCPUs, for configuration space */
+	struct lock lock; /* for configuration space, and for `slots` while the cell runs */
 };
 
 /* The bridge's memory window, in which the guest places the BARs. Its state is a `struct pci_bus`. */

@@ -88,7 +88,8 @@ static void decode(struct pci_bus *bus, u32 address)
 		if (peer && peer->bar == address && peer->command & COMMAND_MEMORY)
 			found = peer;
 	}
-	write_once(&bus->pages[page], found);
+	/* A doorbell takes no lock, and must find the peer complete. */
+	atomic_write(&bus->pages[page], found);
 }
 
 static void write_word(struct pci_bus *bus, struct peer *peer, u64 offset, u32 value)
@@ -114,6 +115,39 @@ static void write_word(struct pci_bus *bus, struct peer *peer, u64 offset, u32 v
 }
 
 /* Each BAR starts at a page of its own, so a small guest need not assign any. */
+static u32 first_bar(const struct pci_bus *bus, unsigned int slot)
+{
+	return bus->window_on_bus + slot * PAGE_SIZE;
+}
+
+void pci_plug(struct pci_bus *bus, struct peer *peer)
+{
+	lock(&bus->lock);
+	peer->bar = first_bar(bus, peer->record->slot);
+	bus->slots[peer->record->slot] = peer;
+	unlock(&bus->lock);
+}
+
+void pci_unplug(struct pci_bus *bus, unsigned int slot)
+{
+	const struct peer *peer;
+
+	lock(&bus->lock);
+	peer = bus->slots[slot];
+	bus->slots[slot] = NULL;
+	decode(bus, peer->bar);
+	unlock(&bus->lock);
+}
+
+void pci_clear_states(struct pci_bus *bus)
+{
+	lock(&bus->lock);
+	for (unsigned int slot = 0; slot < BULKHEAD_PCI_SLOTS; slot++)
+		if (bus->slots[slot])
+			peer_set_state(bus->slots[slot], 0);
+	unlock(&bus->lock);
+}
+
 void pci_reset(struct pci_bus *bus)
 {
 	for (unsigned int slot = 0; slot < BULKHEAD_PCI_SLOTS; slot++) {
@@ -123,7 +157,7 @@ void pci_reset(struct pci_bus *bus)
 			continue;
 		atomic_write(&peer->interrupt_control, 0);
 		write_word(bus, peer, PCI_COMMAND, 0);
-		peer->bar = bus->window_on_bus + slot * PAGE_SIZE;
+		peer->bar = first_bar(bus, slot);
 		atomic_write(&peer->one_shot, false);
 		peer_set_state(peer, 0);
 	}
@@ -138,15 +172,17 @@ static struct peer *peer_at(const struct pci_bus *bus, u64 offset)
 u64 pci_ecam_read(struct vcpu *self, struct register_access access, void *state)
 {
 	struct pci_bus *bus = state;
-	const struct peer *peer = peer_at(bus, access.offset);
 	bool is_first_function = !(access.offset & (ECAM_DEVICE | ECAM_FUNCTION));
 	u64 offset = field(access.offset, ECAM_OFFSET);
+	const struct peer *peer;
 	u32 word;
 
-	if (!peer)
-		return is_first_function ? read_host_bridge(offset) : NO_FUNCTION;
 	lock(&bus->lock);
-	word = read_word(peer, offset);
+	peer = peer_at(bus, access.offset);
+	if (peer)
+		word = read_word(peer, offset);
+	else
+		word = is_first_function ? read_host_bridge(offset) : NO_FUNCTION;
 	unlock(&bus->lock);
 	return word;
 }
@@ -154,13 +190,14 @@ u64 pci_ecam_read(struct vcpu *self, struct register_access access, void *state)
 void pci_ecam_write(struct vcpu *self, struct register_access access, u64 value, void *state)
 {
 	struct pci_bus *bus = state;
-	struct peer *peer = peer_at(bus, access.offset);
 	u64 offset = field(access.offset, ECAM_OFFSET);
+	struct peer *peer;
 
-	if (!peer)
-		return;
 	lock(&bus->lock);
-	write_word(bus, peer, offset, register_merge(read_word(peer, offset), access, value));
+	peer = peer_at(bus, access.offset);
+	if (peer)
+		write_word(bus, peer, offset,
+			   register_merge(read_word(peer, offset), access, value));
 	unlock(&bus->lock);
 }
 

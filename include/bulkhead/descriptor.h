@@ -369,7 +369,7 @@ struct bulkhead_link {
 
 /*
  * An ivshmem device: see ivshmem.h. The system descriptor lists every link, and they
- * last until disable; where the root is no peer, `id` is BULKHEAD_NOT_A_PEER and the
+ * last until an update or disable; where the root is no peer, `id` is BULKHEAD_NOT_A_PEER and the
  * other three fields are zero. A cell's `link` must be the same as the system's.
  *
  * The hypervisor's memory must then hold the root's bridge, and needs 72 KiB more for

@@ -120,6 +120,20 @@ enum bulkhead_hypercall {
 	BULKHEAD_HC_CONSOLE_MARKS = 46,
 	/* (cell, buffer, size, offset): reads back some of the bytes that CELL_LOAD_DATA brought */
 	BULKHEAD_HC_CELL_READ_LOAD = 49,
+	/*
+	 * (buffer, size, cells): refuses whatever LINKS_UPDATE would, once the cells that have their
+	 * BULKHEAD_CELL_BIT in the third argument have been destroyed.
+	 */
+	BULKHEAD_HC_LINKS_CHECK = 35,
+	/*
+	 * (buffer, size) of a system descriptor's header and records, of which only the links count.
+	 * Those that it lacks are removed, and its new ones are added. Both are zeroed. Until
+	 * LINKS_ADVANCE says that this is done, no cell can be created, and the root can neither
+	 * seal nor disable.
+	 */
+	BULKHEAD_HC_LINKS_UPDATE = 36,
+	/* () -> enum bulkhead_progress of the last LINKS_UPDATE */
+	BULKHEAD_HC_LINKS_ADVANCE = 37,
 	BULKHEAD_HYPERCALLS = 51,
 };
 

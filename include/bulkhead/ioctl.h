@@ -142,7 +142,7 @@ enum bulkhead_driver_refusal_code {
 	BULKHEAD_REFUSED_RESERVATION_DIFFERS = 0x1a1, /* base, size of the running one */
 	/* Base, size: it was taken from Linux, or moved, and the new descriptor forbids that. */
 	BULKHEAD_REFUSED_RESERVATION_TAKEN = 0x1a2,
-	BULKHEAD_REFUSED_LINK_OPEN = 0x1a3, /* a process ID, or 0; `device` is the link */
+	BULKHEAD_REFUSED_LINK_OPEN = 0x1a3, /* a process ID; `device` is the link */
 	BULKHEAD_REFUSED_LINK_UP = 0x1a4, /* `device` is the link, `owner_name` its interface */
 
 	/* What could read or change a kernel that is locked down. */

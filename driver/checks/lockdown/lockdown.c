@@ -100,6 +100,13 @@ int lockdown_check_system(const struct cell *root, unsigned long to_take,
 	return vet_system_notes(&vetting);
 }
 
+int lockdown_check_update(const struct cell *update, struct bulkhead_request *request)
+{
+	const struct vetting vetting = { .cell = update, .request = request };
+
+	return vet_system_notes(&vetting);
+}
+
 int lockdown_check_cell(const struct cell *cell, struct bulkhead_request *request)
 {
 	const struct vetting vetting = { .cell = cell, .request = request };

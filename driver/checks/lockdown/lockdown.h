@@ -13,6 +13,8 @@
 /* After ram_check(), and before anything has been written. */
 int lockdown_check_system(const struct cell *root, unsigned long to_take,
 			  struct bulkhead_request *request);
+/* For a descriptor that differs from the running system's only in its links and notes. */
+int lockdown_check_update(const struct cell *update, struct bulkhead_request *request);
 /* Once EL2 has found no fault with the descriptor, and the loan has been planned. */
 int lockdown_check_cell(const struct cell *cell, struct bulkhead_request *request);
 /* Before a cell's memory is read. */

@@ -91,7 +91,7 @@ static int add_nodes(struct cell *cell, u32 type, struct bulkhead_request *reque
 	struct retry retry = retry_begin_for_provider();
 	const struct bulkhead_item *note;
 
-	for_each_note(note, cell->descriptor, type) {
+	for_each_note(note, cell_latest(cell)->descriptor, type) {
 		struct device_node *node = node_from_note(note);
 		int error = 0;
 

@@ -211,7 +211,8 @@ static struct verdict check_guest_layout(const struct config *config, struct nee
 				      0));
 	}
 	for_each_record(end, config, BULKHEAD_RECORD_LINK)
-		TRY(check_guest_range(needs, to_ipa_range(end->guest, link_size(&end->link)), 0));
+		TRY(check_guest_range(needs, to_ipa_range(end->guest, link_memory(&end->link).size),
+				      0));
 	return accept();
 }
 
@@ -309,7 +310,7 @@ struct verdict cell_admit(struct cpu *self, const struct config *config, enum ad
 			  struct needs *needs)
 {
 	*needs = (struct needs){ .self = self, .tables = TABLES_FOR_CELL };
-	if (root_closed)
+	if (root_closed || root_updating)
 		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);
 
 	TRY(check_identity(config, needs));

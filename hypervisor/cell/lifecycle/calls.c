@@ -7,8 +7,7 @@
 #include <cell/needs.h>
 #include <vcpu/binding.h>
 
-/* A descriptor while it is checked, under `management`. It is too large for the stack. */
-static struct config candidate;
+struct config candidate;
 
 struct verdict call_cell_check(const struct call *call)
 {

@@ -2,7 +2,11 @@
 /* The hypercalls by which the root creates, starts, stops and destroys cells. */
 #pragma once
 
+#include <lib/config.h>
 #include <vdev/call.h>
+
+/* A descriptor while it is checked, under `management`. It is too large for the stack. */
+extern struct config candidate;
 
 /* Says whether the cell in the buffer could be created, and changes nothing. */
 struct verdict call_cell_check(const struct call *call);

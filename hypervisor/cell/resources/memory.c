@@ -54,27 +54,33 @@ enum step_result take_memory(struct cpu *self, struct cell *cell)
 
 /*
  * The spans of colored claims may overlap. The root gets a page back when no claim spans it any
- * more, so an earlier item may have mapped it already. This allocates nothing, because the tables
- * that take_memory() split are still there.
+ * more, so an earlier piece may have mapped it already. This allocates nothing, because the tables
+ * that were split to unmap the pages are still there.
  */
+u64 root_return_piece(struct pa_range pages)
+{
+	ipa_t first = identity_ipa(pages.base);
+	bool claimed;
+	u64 run = owner_first_run(pages, &claimed);
+
+	if (claimed)
+		return run;
+	if (stage2_is_mapped(&root.stage2, first))
+		return PAGE_SIZE;
+	run = stage2_map_step(&root.stage2, first, uncolored(pa_range_at(pages.base, run)),
+			      ROOT_RIGHTS);
+	stage2_merge(&root.stage2, first);
+	return run;
+}
+
 enum step_result return_memory(struct cpu *self, struct cell *cell)
 {
 	struct pa_range rest;
-	bool claimed;
-	u64 done;
 
 	owner_release_memory(cell->id);
 	if (!pages_left(cell, &rest))
 		return STEP_DONE;
-	done = owner_first_run(rest, &claimed);
-	if (!claimed && stage2_is_mapped(&root.stage2, identity_ipa(rest.base))) {
-		done = PAGE_SIZE;
-	} else if (!claimed) {
-		done = stage2_map_step(&root.stage2, identity_ipa(rest.base),
-				       uncolored(pa_range_at(rest.base, done)), ROOT_RIGHTS);
-		stage2_merge(&root.stage2, identity_ipa(rest.base));
-	}
-	return step_covered(&cell->job, done, cell->job.offset + rest.size);
+	return step_covered(&cell->job, root_return_piece(rest), cell->job.offset + rest.size);
 }
 
 enum step_result open_donation(struct cpu *self, struct cell *cell)

@@ -221,7 +221,6 @@ struct verdict root_create(const void *descriptor, size_t size)
 	TRY(create_cpus(config));
 	TRY(build_stage2(config));
 	TRY(withhold_ranges());
-	owner_claim_devices(config, BULKHEAD_ROOT_ID);
 	root.state = BULKHEAD_CELL_RUNNING;
 	cells[BULKHEAD_ROOT_ID] = &root;
 	return accept();
@@ -232,6 +231,8 @@ struct verdict root_close(const struct call *call)
 	const struct cell *cell;
 	struct cpu *cpu;
 
+	if (root_updating)
+		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);
 	for_each_cell(cell)
 		return refuse_taken(BULKHEAD_REFUSED_CELLS_EXIST, 0, 0, cell->id);
 	for_each_cpu(cpu)

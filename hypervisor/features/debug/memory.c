@@ -4,7 +4,7 @@
  * own instructions. Each vCPU invalidates its instruction cache as it resumes.
  */
 #include <cell/coloring.h>
-#include <cell/resources/links.h>
+#include <cell/resources/link_table.h>
 #include <features/debug/memory.h>
 #include <mm/cache.h>
 #include <mm/window.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <cell/resources/links.h>
+#include <cell/resources/link_table.h>
 #include <features/pci/admit.h>
 #include <features/pci/bars.h>
 #include <owner/owner.h>

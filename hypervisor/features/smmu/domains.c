@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <cell/coloring.h>
-#include <cell/resources/links.h>
+#include <cell/resources/link_table.h>
 #include <features/smmu/domains.h>
 #include <features/smmu/units.h>
 #include <mm/cache.h>

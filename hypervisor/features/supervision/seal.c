@@ -41,7 +41,7 @@ static struct verdict check_idle(void)
 {
 	const struct cell *cell;
 
-	if (root_closed)
+	if (root_closed || root_updating)
 		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);
 	for_each_cell(cell) {
 		enum bulkhead_cell_state state = atomic_read(&cell->state);

@@ -17,6 +17,7 @@
 #include <vcpu/binding.h>
 #include <vdev/bus.h>
 #include <vdev/events.h>
+#include <vdev/pci.h>
 #include <vdev/ivshmem.h>
 #include <vgic/line.h>
 #include <vgic/vgic.h>
@@ -179,9 +180,7 @@ static void root_expires(const struct bulkhead_fault *fault)
 	write_once(&root.failures, root.failures + 1);
 	unlock(&root.lock);
 	event_post(BULKHEAD_EVENT_STATE, BULKHEAD_ROOT_ID);
-	for (unsigned int slot = 0; slot < BULKHEAD_PCI_SLOTS; slot++)
-		if (root.pci.slots[slot])
-			peer_set_state(root.pci.slots[slot], 0);
+	pci_clear_states(&root.pci);
 }
 
 /*

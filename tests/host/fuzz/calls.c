@@ -58,10 +58,12 @@ static struct verdict send(u32 number, u64 id, const void *bytes, size_t size)
 	return checked_call(number, id, driver.buffer, size, 0);
 }
 
+/* The root's job is an update of the links. */
 static void advance(u64 id, unsigned int steps)
 {
 	while (steps--) {
-		struct verdict verdict = call(BULKHEAD_HC_CELL_ADVANCE, id, 0, 0);
+		struct verdict verdict =
+			call(id ? BULKHEAD_HC_CELL_ADVANCE : BULKHEAD_HC_LINKS_ADVANCE, id, 0, 0);
 
 		if (verdict.refusal || verdict.value == BULKHEAD_JOB_DONE)
 			return;
@@ -90,6 +92,45 @@ static void create_one(void)
 			       driver.buffer, cell.header.size, 0, 0);
 	if (!verdict.refusal && verdict.value)
 		advance(verdict.value, take_patience());
+}
+
+/* In free memory, across the end of a block, or where a cell or another link may be. */
+static void add_any_link(struct descriptor *system, unsigned int n)
+{
+	struct bulkhead_link link = { "extra" };
+
+	link.physical = NEAR(5 * GIB + n * MIB, 5 * GIB + (n + 1) * 2 * MIB - PAGE_SIZE,
+			     CELL_RAM(5), CELL_DONATION(6), CELL_RAM(4), LINK_RAM, SHARED_RAM);
+	link.common_size = take(2) * PAGE_SIZE;
+	link.output_size = take(3) * PAGE_SIZE;
+	link.peers = ONE_OF(2, 3, 2, BULKHEAD_MAX_PEERS);
+	if (take(3))
+		ADD(system, link, link, link.physical, take(2), take(4) ? 4 + n : LINK_SLOT,
+		    ONE_OF(100, 101, LINK_IRQ(0), LINK_IRQ(1), OWN_IRQ(0), OWN_IRQ(0) - 1));
+	else
+		ADD(system, link, link, .id = BULKHEAD_NOT_A_PEER);
+	if (!take(4))
+		ADD(system, link_colors, link.physical, ONE_OF(0x0f0f, 0x8000, BIT(COLORS)));
+}
+
+static void update_links(void)
+{
+	struct descriptor system = world.system;
+	struct verdict preview;
+
+	if (!take(4))
+		drop_record(&system, FIRST(&system, link));
+	for (unsigned int n = take(4); n--;)
+		add_any_link(&system, n);
+	seal(&system);
+	memory_write(driver.buffer, &system, system.header.size);
+	checked_call(BULKHEAD_HC_LINKS_CHECK, driver.buffer, system.header.size, take(16), 0);
+	preview = checked_call(BULKHEAD_HC_LINKS_CHECK, driver.buffer, system.header.size, 0, 0);
+	if (checked_call(BULKHEAD_HC_LINKS_UPDATE, driver.buffer, system.header.size, 0, 0).refusal)
+		CHECK(preview.refusal || machine.jitter);
+	else
+		CHECK(!preview.refusal || machine.jitter);
+	advance(BULKHEAD_ROOT_ID, take(4) ? 1000 : take(32));
 }
 
 static void load_well(u64 id)
@@ -167,7 +208,7 @@ static void step(void)
 {
 	u64 id = take_id();
 
-	switch (take(16)) {
+	switch (take(18)) {
 	case 0 ... 2:
 		create_one();
 		break;
@@ -196,6 +237,9 @@ static void step(void)
 		break;
 	case 14:
 		machine_pass_ms(take(64));
+		break;
+	case 15 ... 16:
+		update_links();
 		break;
 	default:
 		if (!machine.jitter)
@@ -230,6 +274,11 @@ static void run_calls(void)
 	if (sealed)
 		return;
 	world_clear();
+	leave_free(free);
+	/* Nothing but a lost CPU can keep the first links from coming back. */
+	if (try_update(&world.system).refusal)
+		CHECK(info().lost_cpus);
+	finish_update();
 	leave_free(free);
 	audit();
 	/* A lost CPU keeps its cell's structure. */

@@ -5,7 +5,9 @@
  */
 #include <bulkhead/colors.h>
 #include <cell/cell.h>
+#include <cell/resources/link_table.h>
 #include <cell/resources/memory.h>
+#include <cell/root/link_update.h>
 #include <harness/audit.h>
 #include <harness/world.h>
 
@@ -85,7 +87,7 @@ static u64 state_bytes(const struct bulkhead_link *link)
 	const struct bulkhead_state_table_record *record;
 	u64 size = PAGE_SIZE;
 
-	for_each_record(record, &root.config, BULKHEAD_RECORD_STATE_TABLE)
+	for_each_record(record, &links_config, BULKHEAD_RECORD_STATE_TABLE)
 		size = record->physical == link->physical ? record->size : size;
 	return size;
 }
@@ -100,7 +102,7 @@ static u64 link_pattern(const struct bulkhead_link *link)
 	const struct bulkhead_link_colors_record *record;
 	u64 colors = 0;
 
-	for_each_record(record, &root.config, BULKHEAD_RECORD_LINK_COLORS)
+	for_each_record(record, &links_config, BULKHEAD_RECORD_LINK_COLORS)
 		colors = record->physical == link->physical ? record->colors : colors;
 	return pattern_of(colors);
 }
@@ -129,7 +131,7 @@ static void collect_holdings(void)
 	const struct bulkhead_cache_record *cache =
 		config_record(&root.config, BULKHEAD_RECORD_CACHE, 0);
 	const struct bulkhead_region_record *region;
-	const struct bulkhead_link_record *end;
+	const struct system_link *link;
 	const struct cell *cell;
 
 	holding_count = 0;
@@ -140,8 +142,8 @@ static void collect_holdings(void)
 		     BULKHEAD_OWNER_HYPERVISOR, false);
 	hold(machine.board.distributor.base, machine.board.distributor.size, UINT64_MAX,
 	     BULKHEAD_OWNER_GIC, false);
-	for_each_record(end, &root.config, BULKHEAD_RECORD_LINK)
-		hold(end->link.physical, link_bytes(&end->link), link_pattern(&end->link),
+	for_each_link(link)
+		hold(link->memory.base.pa, link->memory.size, link->memory.colors,
 		     BULKHEAD_OWNER_LINK, false);
 	for_each_cell(cell) {
 		if (has_let_go(cell))
@@ -174,18 +176,6 @@ static bool is_whole(unsigned int owner)
 					       cells[owner]->state != BULKHEAD_CELL_DESTROYING);
 }
 
-static void check_roots_leaf(const struct cell *cell, struct range guest, u64 entry)
-{
-	struct range reached = range(entry & ADDRESS, guest.size);
-
-	if (guest.base - its.queue < its.queue_pages * PAGE_SIZE && reached.base != guest.base)
-		return;
-	for_each_holding(holding)
-		REQUIRE(holding->shared || holding->owner == BULKHEAD_OWNER_LINK ||
-				!meets(holding, reached, UINT64_MAX) || !is_whole(holding->owner),
-			"the root reaches %#lx, which is %#x's", reached.base, holding->owner);
-}
-
 static bool is_in_link(const struct bulkhead_link_record *end, struct range guest, u64 entry)
 {
 	const struct bulkhead_link *link = &end->link;
@@ -196,6 +186,55 @@ static bool is_in_link(const struct bulkhead_link_record *end, struct range gues
 	       (!(entry & S2_WRITE) ||
 		(offset < outputs ? offset >= state_bytes(link) :
 				    (offset - outputs) / link->output_size == end->id));
+}
+
+static void check_roots_leaf(const struct cell *cell, struct range guest, u64 entry)
+{
+	struct range reached = range(entry & ADDRESS, guest.size);
+	const struct system_link *link;
+
+	if (guest.base - its.queue < its.queue_pages * PAGE_SIZE && reached.base != guest.base)
+		return;
+	for_each_holding(holding)
+		REQUIRE(holding->shared || holding->owner == BULKHEAD_OWNER_LINK ||
+				!meets(holding, reached, UINT64_MAX) || !is_whole(holding->owner),
+			"the root reaches %#lx, which is %#x's", reached.base, holding->owner);
+	for_each_link(link)
+		if (!link->changing &&
+		    range_overlaps(pa_numbers(memory_span(link->memory)), reached))
+			REQUIRE(link_has_root(link) && is_in_link(&link->record, guest, entry),
+				"the root reaches %#lx, beyond its rights to a link", reached.base);
+}
+
+/* Between updates, the hypervisor has the links of the latest descriptor, and nothing of others. */
+static void check_links(void)
+{
+	const struct bulkhead_link_record *record;
+	const struct system_link *link;
+	u32 spis[BANK_COUNT] = { 0 };
+	size_t entries = 0, claims = 0, ends = 0;
+	struct pa_range claim;
+
+	for_each_record(record, &links_config, BULKHEAD_RECORD_LINK) {
+		link = link_find(&record->link);
+		CHECK(link && !link->changing && link->memory.size == link_bytes(&record->link) &&
+		      link->memory.colors == link_pattern(&record->link));
+		if (record->id == BULKHEAD_NOT_A_PEER)
+			continue;
+		CHECK(root.pci.slots[record->slot] == &link->device->peers[record->id]);
+		spis[record->irq / BANK_SIZE] |= irq_bit(record->irq);
+		ends++;
+	}
+	for_each_link(link)
+		entries++;
+	for (size_t position = 0; owner_next_claim(BULKHEAD_OWNER_LINK, &position, &claim);)
+		claims++;
+	CHECK(entries == links_config.count[BULKHEAD_RECORD_LINK] && claims == entries);
+	for (unsigned int slot = 0; slot < BULKHEAD_PCI_SLOTS; slot++)
+		ends -= root.pci.slots[slot] != NULL;
+	CHECK_EQUAL(ends, 0);
+	for (unsigned int bank = 1; bank < BANK_COUNT; bank++)
+		CHECK_EQUAL(owner_spis(bank, BULKHEAD_OWNER_LINK), spis[bank]);
 }
 
 static bool is_in_region(const struct cell *cell, const struct bulkhead_region_record *region,
@@ -333,6 +372,8 @@ void audit(void)
 	for_each_cell(cell)
 		for_each_leaf(cell, check_cells_leaf);
 	check_cpus_and_spis();
+	if (!root_updating)
+		check_links();
 	if (!root.config.count[BULKHEAD_RECORD_SMMU])
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(world.functions); i++) {
@@ -412,7 +453,8 @@ u64 digest_neighbour(void)
 
 u64 digest_ownership(void)
 {
-	digest = sealed << 1 | root_closed;
+	digest = root_updating << 2 | sealed << 1 | root_closed;
+	mix(links_config.header.crc);
 	mix(promised_pages);
 	mix(contiguous_pool->free);
 	mix_words(el2_pool.taken, PAGES(el2_pool.memory.size) / 8);

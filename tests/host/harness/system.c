@@ -147,6 +147,18 @@ struct verdict try_create(struct descriptor *cell)
 	return call_with(BULKHEAD_HC_CELL_CREATE, cell, min(cell->header.size, sizeof(*cell)));
 }
 
+struct verdict try_update(struct descriptor *system)
+{
+	seal(system);
+	return call_with(BULKHEAD_HC_LINKS_UPDATE, system, system->header.size);
+}
+
+unsigned int update(struct descriptor *system)
+{
+	CHECK_ACCEPTED(try_update(system));
+	return finish_update();
+}
+
 u64 create(struct descriptor *cell)
 {
 	struct verdict created = try_create(cell);

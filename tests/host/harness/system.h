@@ -123,7 +123,9 @@ struct verdict try_enable(struct descriptor *system);
 void enable(u64 online);
 
 struct verdict try_create(struct descriptor *cell);
+struct verdict try_update(struct descriptor *system);
 /* These expect to be accepted, and see each job to its end. */
+unsigned int update(struct descriptor *system);
 u64 create(struct descriptor *cell);
 void load(u64 cell);
 unsigned int order(enum bulkhead_hypercall number, u64 cell);

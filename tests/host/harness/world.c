@@ -184,6 +184,7 @@ bool runs_guest(struct core *core)
 
 void world_clear(void)
 {
+	finish_update();
 	for (u64 id = NEIGHBOUR + 1; id < BULKHEAD_MAX_CELLS; id++) {
 		if (cells[id] && cells[id]->state != BULKHEAD_CELL_DESTROYING)
 			finish_job(id);

@@ -186,14 +186,14 @@ struct verdict cell_call_with(enum bulkhead_hypercall number, u64 cell, const vo
 }
 
 /* An event ends the real driver's sleep, so time passes only if the other cores have not got on. */
-unsigned int finish_job(u64 cell)
+static unsigned int finish(enum bulkhead_hypercall advance, u64 cell)
 {
 	bool settled = false;
 
 	for (unsigned int calls = 1; calls < MOST_CALLS; calls++) {
-		struct verdict verdict = call(BULKHEAD_HC_CELL_ADVANCE, cell, 0, 0);
+		struct verdict verdict = call(advance, cell, 0, 0);
 
-		REQUIRE(!verdict.refusal, "CELL_ADVANCE was refused with %u", verdict.refusal);
+		REQUIRE(!verdict.refusal, "call %u was refused with %u", advance, verdict.refusal);
 		if (verdict.value == BULKHEAD_JOB_DONE) {
 			machine_settle();
 			return calls;
@@ -206,4 +206,14 @@ unsigned int finish_job(u64 cell)
 		settled = verdict.value == BULKHEAD_JOB_WAITING;
 	}
 	die("the job of cell %lu never ends", cell);
+}
+
+unsigned int finish_job(u64 cell)
+{
+	return finish(BULKHEAD_HC_CELL_ADVANCE, cell);
+}
+
+unsigned int finish_update(void)
+{
+	return finish(BULKHEAD_HC_LINKS_ADVANCE, BULKHEAD_ROOT_ID);
 }

@@ -31,6 +31,8 @@ struct verdict cell_call_with(enum bulkhead_hypercall number, u64 cell, const vo
 			      size_t size);
 /* Polls the cell's job to its end, and returns how many calls that took. */
 unsigned int finish_job(u64 cell);
+/* Likewise, an update of the links. */
+unsigned int finish_update(void);
 
 /* Where a byte of colored memory lies. */
 physical_t colored_address(physical_t base, u64 pattern, u64 offset);

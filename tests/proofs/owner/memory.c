@@ -2,7 +2,9 @@
 /*
  * property: No sequence of checked claims and releases gives a byte of memory two owners, unless
  *   all of them share it. A check changes nothing, and a refusal names an owner in the way. A
- *   release takes all of one cell's claims and nobody else's, so it undoes that cell's claims.
+ *   release takes all of one cell's claims and nobody else's, so it undoes that cell's claims. A
+ *   link's check is as good as any other once the links and the leaving cells have no claims, and
+ *   a link's release takes that one claim.
  * bounds: One step from any table of up to 3 claims, so any number of steps. Any bytes of 4 pages,
  *   each of its own color. Where a span ends is arbitrary, so the color arithmetic plays no part.
  * options: --unwind 5 --slice-formula --external-sat-solver cadical -DMAX_CLAIMS=3
@@ -24,6 +26,12 @@
  *   - claims[i] = claims[claim_count - 1];
  * mutant: hypervisor/owner/memory.c
  *   - claims[claim_count] = end_marker;
+ * mutant: hypervisor/owner/memory.c
+ *   - !owner_is_among(claims[i].owner, leaving))
+ *   + !leaving)
+ * mutant: hypervisor/owner/memory.c
+ *   - claims[i].owner == owner && claims[i].pages.base
+ *   + claims[i].pages.base
  */
 #include <owner/memory.c>
 #include <proof.h>
@@ -146,6 +154,32 @@ static void release(void)
 	claim(party == cell || has_byte(party) == had, "nobody else gains or loses a byte");
 }
 
+static void check_for_link(void)
+{
+	const struct pa_range range = to_pa_range(any_address(), any(u64));
+	const u64 leaving = any(u64);
+	const bool stays = party != BULKHEAD_OWNER_LINK &&
+			   !(party >= 1 && party <= 64 && leaving >> (party - 1) & 1);
+
+	assume(range.base.pa <= byte && byte <= last_byte);
+	if (!owner_check_range_for_link(range, leaving).refusal)
+		claim(!stays || !has_byte(party), "nobody who stays has a byte of a new link");
+	claim(is_unchanged(ARRAY_SIZE(claims)), "a check changes nothing");
+}
+
+static void release_link(void)
+{
+	const struct pa_range range = to_pa_range(any_address(), any_address());
+	const size_t links = claims_of(BULKHEAD_OWNER_LINK);
+	const bool had = has_byte(party);
+
+	owner_release_range(range, BULKHEAD_OWNER_LINK);
+	claim(invariant(), "a release keeps the invariant");
+	claim(claims_of(BULKHEAD_OWNER_LINK) + 1 >= links, "one link goes at most");
+	if (party != BULKHEAD_OWNER_LINK || !pa_range_has(range, to_pa(byte)))
+		claim(has_byte(party) == had, "nothing else changes its owner");
+}
+
 static void step(size_t count)
 {
 	claim_count = count;
@@ -156,8 +190,12 @@ static void step(size_t count)
 	assume(invariant());
 	if (any_bool())
 		check_and_claim();
-	else
+	else if (any_bool())
 		release();
+	else if (any_bool())
+		check_for_link();
+	else
+		release_link();
 }
 
 PROOF()
@@ -173,7 +211,7 @@ PROOF()
 		claims[i].pages.end = any_address();
 		claims[i].pages.pattern = any_pattern();
 		claims[i].pages.shared = any_bool();
-		claims[i].owner = any(u8);
+		claims[i].owner = any_bool() ? any(u8) : BULKHEAD_OWNER_LINK;
 	}
 	cell_claim_count = any(u8);
 

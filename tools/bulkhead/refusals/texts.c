@@ -128,7 +128,7 @@ static const struct {
 	TEXT(LINK_HAS_PEER,
 	     "the link %nd would be removed or replaced, and the cell %ow is its peer; destroy that cell first, or keep the link as it is"),
 	TEXT(LINK_OPEN,
-	     "the link %nd would be removed or replaced, and process %vu has it open or mapped; end that program first, or use --force"),
+	     "the link %nd would be removed or replaced, and process %vu has it open; end that program first, or use --force"),
 	TEXT(LINK_UP,
 	     "the link %nd would be removed or replaced, and its interface is up; run `ip link set %ow down` first, or use --force"),
 	TEXT(SYSTEM_DIFFERS,
