@@ -90,6 +90,8 @@ def contents(folder):
 
 
 def build_in(folder, text, board=None, *options, output="out"):
+    """It keeps no earlier placement, unless the options say so."""
+    options += ("--fresh",) * ("--keep" not in options)
     file = folder / "system.toml"
     file.write_bytes(text if isinstance(text, bytes) else text.encode())
     result = run("build", file, "--board", board or virt(), "-o", folder / output, *options)

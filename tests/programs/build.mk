@@ -4,13 +4,14 @@
 PROGRAMS_OUT := $(BUILD)/tests/programs
 PROGRAMS_SOURCES := $(filter-out %/common.c,$(wildcard tests/programs/*.c))
 PROGRAMS := $(PROGRAMS_SOURCES:tests/programs/%.c=$(PROGRAMS_OUT)/%)
-PROGRAMS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror -static -pthread -s
+PROGRAMS_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -O2 -Wall -Wextra -Werror -static -pthread -s
 
 $(PROGRAMS): $(PROGRAMS_OUT)/%: tests/programs/%.c $(wildcard tests/programs/common.[ch])
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)gcc $(PROGRAMS_CFLAGS) $(filter %.c %.S,$^) -o $@
 
 $(PROGRAMS_OUT)/keep-state: tests/programs/keep-state.S
+$(PROGRAMS_OUT)/update: $(wildcard include/bulkhead/*.h)
 
 $(PROGRAMS_OUT)/sme/sme_state.ko: $(wildcard tests/programs/sme/*)
 	+$(call debian_kbuild,6.12,$(@D),$^)

@@ -12,6 +12,7 @@
     report/       `show`, `devices` and `init`
     explain/      `explain`
     jailhouse/    `import`
+    keeping.py    the earlier build whose placement `build` keeps
     cli.py        the command line
 
 Each uses only those above it. `link` stands apart: it is the module with which Python programs on

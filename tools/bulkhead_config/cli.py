@@ -22,6 +22,8 @@ from .explain import backtrace
 from .explain.sources import read_fault
 from .jailhouse.importer import Importer
 from .jailhouse.reader import read_cell, read_root
+from .keeping import find_earlier, read_earlier, warn_of_restart
+from .plan.earlier import Earlier
 from .plan.memory.reservation import boot_arguments, method
 from .plan.model import System
 from .report import inventory, overview, tables
@@ -53,9 +55,18 @@ def _board_path(options: argparse.Namespace) -> Path:
     return Path(options.board or RUNNING_BOARD)
 
 
+def _earlier(options: argparse.Namespace, report: Report) -> Earlier | None:
+    if options.keep:
+        return read_earlier(options.keep, report)
+    return find_earlier(options.output, report) if options.output and not options.fresh else None
+
+
 def _plan(file: Path, options: argparse.Namespace) -> System:
     report = Report()
-    system = plan_file(file, report, options.board, options.ram)
+    earlier = _earlier(options, report)
+    system = plan_file(file, report, options.board, options.ram, earlier)
+    if system and earlier:
+        warn_of_restart(system, earlier, report)
     for problem in report.problems:
         print(problem, file=sys.stderr)
     if system is None:
@@ -80,6 +91,8 @@ def _build(options: argparse.Namespace) -> None:
     write_folder(options.output, files, _inputs(system, options))
     names = ", ".join(name for name in files if name.endswith(".cell"))
     print(printable(f"Wrote {names} in {options.output}"))
+    if system.earlier.folder:
+        print(printable(f"Kept the placement of the earlier build in {system.earlier.folder}"))
     _print_boot_advice(system, options.output)
 
 
@@ -179,7 +192,7 @@ def _parser() -> argparse.ArgumentParser:
         name: str, run: Callable[[argparse.Namespace], None], summary: str
     ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary)
-        sub.set_defaults(run=run)
+        sub.set_defaults(run=run, output=None, keep=None)
         sub.add_argument("--board", type=Path, metavar="DTB", help="the board's device tree")
         sub.add_argument(
             "--ram",
@@ -193,8 +206,15 @@ def _parser() -> argparse.ArgumentParser:
     build = command("build", _build, "check a system file and write its descriptors")
     build.add_argument("file", type=Path, metavar="FILE.toml")
     build.add_argument("-o", "--output", type=Path, metavar="DIR", required=True)
+    keep = "keep the placement of the build in this folder"
+    placement = build.add_mutually_exclusive_group()
+    placement.add_argument(
+        "--keep", type=Path, metavar="DIR", help=f"{keep}, and not of one in the output folder"
+    )
+    placement.add_argument("--fresh", action="store_true", help="keep no earlier placement")
     check = command("check", _check, "report every error in a system file")
     check.add_argument("file", type=Path, metavar="FILE.toml")
+    check.add_argument("--keep", type=Path, metavar="DIR", help=keep)
     init = command("init", _init, "print a working system file for a board, or for this machine")
     init.add_argument(
         "--spare-irqs",

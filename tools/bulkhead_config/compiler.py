@@ -2,8 +2,10 @@
 """The steps from a system file to a checked plan, in their order."""
 
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
 
+from . import descriptor as abi
 from .base.problems import Place, RefusedError, Report
 from .base.spans import Span
 from .board.board import Board, find_psci, load_board
@@ -18,6 +20,7 @@ from .plan.devices.dma import check_dma_memory, plan_region_dma
 from .plan.devices.lending import find_covered_devices, lend_devices
 from .plan.devices.pci import check_dma_addresses, plan_pci
 from .plan.devices.smmu import plan_dma_windows, take_smmus_and_itses
+from .plan.earlier import Earlier
 from .plan.interrupts import IrqAssigner
 from .plan.links import add_links, assign_slots
 from .plan.memory.coloring import assign_colors, note_cost_of_root_colors
@@ -30,33 +33,86 @@ from .plan.seal import plan_seal
 from .plan.supervision import check_supervision
 from .plan.virtio import check_virtio
 from .plan.withholding import plan_barred_calls, plan_withheld
-from .spec.source import read_source
+from .spec.source import Source, read_source
 from .spec.system import SystemSpec, read_spec
 
 
 def plan_file(
-    path: Path, report: Report, dtb: Path | None = None, ram: list[Span] | None = None
+    path: Path,
+    report: Report,
+    dtb: Path | None = None,
+    ram: list[Span] | None = None,
+    earlier: Earlier | None = None,
 ) -> System | None:
-    """None if the report has errors. `dtb` and `ram` override the file's `board` and `ram`."""
+    """None if the report has errors. `dtb` and `ram` override the file's `board` and `ram`.
+
+    The plan keeps what it can of `earlier`, which has no say in whether the file is refused.
+    """
     source = read_source(path, report)
     if source is None:
         return None
-    spec = read_spec(source, report)
-    board = _load_board(spec, dtb, ram, report)
+    board = _load_board(read_spec(source, report), dtb, ram, report)
     if board is None:
         return None
 
+    before = deepcopy(report)
+    fresh = _plan_source(source, board, report, Earlier())
+    if report.failed:
+        return None
+    if not earlier:
+        return fresh
+    cause = "it was built for another board"
+    if _is_for(board, earlier):
+        for keep_reservation in True, False:
+            attempt, kept = deepcopy(before), replace(earlier, keep_reservation=keep_reservation)
+            system = _plan_source(source, board, attempt, kept, fresh)
+            if not attempt.failed:
+                report.replace(attempt)
+                return system
+        error = next(each for each in attempt.problems if each.severity == "error")
+        cause = f"with it, {error.place.cite()}: {error.text}"
+    report.warn(Place(str(path)), f"nothing keeps its place in {earlier.folder}: {cause}")
+    return fresh
+
+
+def _is_for(board: Board, earlier: Earlier) -> bool:
+    ram = [Span(bank.base, bank.size) for bank in earlier.system.all(abi.Ram)]
+    cpus = [cpu.mpidr for cpu in earlier.system.all(abi.Cpu)]
+    return ram == board.ram and cpus == [cpu.mpidr for cpu in board.cpus]
+
+
+def _plan_source(
+    source: Source, board: Board, report: Report, earlier: Earlier, read: System | None = None
+) -> System:
     retry = deepcopy(report)
-    system = plan(spec, board, report)
-    if report.failed and not retry.failed and any(link.padded for link in spec.links):
-        # Links are aligned to large pages by default. The file may leave no room for that.
-        spec = read_spec(source, retry)
+    spec = _read_spec_keeping_pages(source, report, earlier)
+    system = plan(spec, board, report, earlier, read)
+    new = [link.name for link in spec.links if link.padded and link.name not in earlier.links]
+    # Links are aligned to large pages by default. The file may leave no room for that.
+    if report.failed and not retry.failed and new and not earlier.keep_reservation:
+        spec = _read_spec_keeping_pages(source, retry, earlier)
         for link in spec.links:
-            link.drop_padding()
-        system = plan(spec, board, retry)
+            if link.name in new:
+                link.drop_padding()
+        system = plan(spec, board, retry, earlier, read)
         if not retry.failed:
             report.replace(retry)
-    return None if report.failed else system
+    return system
+
+
+def _read_spec_keeping_pages(source: Source, report: Report, earlier: Earlier) -> SystemSpec:
+    """A link that had small pages keeps them, unless its shape has changed anyway."""
+    spec = read_spec(source, report)
+    for link in spec.links:
+        old, small = earlier.links.get(link.name), replace(link, page_size=abi.PAGE_SIZE)
+        if link.padded and old and earlier.link_size(old) == small.size != link.size:
+            link.page_size = abi.PAGE_SIZE
+            report.note(
+                link.table.place(),
+                f"it keeps the 4 KiB pages that it has in {earlier.folder}, so only a Linux with "
+                'such pages can map it; add page_size = "64KiB" to suit any',
+            )
+    return spec
 
 
 def _load_board(
@@ -83,9 +139,20 @@ def _load_board(
     return board
 
 
-def plan(spec: SystemSpec, board: Board, report: Report) -> System:
-    """Goes on after an error, so that one run reports them all."""
-    system = System(spec, board, [make_cell(each, board, report) for each in spec.cells])
+def plan(
+    spec: SystemSpec,
+    board: Board,
+    report: Report,
+    earlier: Earlier | None = None,
+    read: System | None = None,
+) -> System:
+    """Goes on after an error, so that one run reports them all.
+
+    `read` is another plan of the same file, whose images need not be read again.
+    """
+    known = {cell.spec.name: cell for cell in read.cells} if read else {}
+    cells = [make_cell(each, board, report, known.get(each.name)) for each in spec.cells]
+    system = System(spec, board, cells, earlier or Earlier())
     _assign_resources(system, report)
     if check_region_limits(system, report):
         _place(system, report)

@@ -222,5 +222,5 @@ def test_its_and_smmu_are_not_given_up_for_lack_of_memory_unless_the_file_says_s
 def test_hypervisors_memory_grows_for_the_its_only_if_it_must_and_says_so(build):
     links = "".join(f'[links.l{n}]\npeers = ["root", "a"]\nsize = "1MiB"\n' for n in range(10))
     built = build(CELL + links)
-    assert built.said("note", "grow to 4 MiB", "moves every one")
+    assert built.said("note", "grow to 4 MiB", "a running system cannot")
     assert_el2_accepts(built.folder)

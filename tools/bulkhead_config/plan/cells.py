@@ -15,13 +15,17 @@ _RWX = abi.RegionFlag.READ | abi.RegionFlag.WRITE | abi.RegionFlag.EXECUTE
 _JAILHOUSE_MAILBOX = 0x80000000
 
 
-def make_cell(spec: CellSpec, board: Board, report: Report) -> Cell:
+def make_cell(spec: CellSpec, board: Board, report: Report, read: Cell | None = None) -> Cell:
+    """`read` is the same cell in another plan, whose images need not be read again."""
     size = spec.memory or abi.PAGE_SIZE  # after an error in `memory`, go on to find others
     cell = Cell(spec, [Mapping(spec.table.place("memory"), size, _RWX)])
     cell.ram.guest, cell.ram.physical = spec.guest_address, spec.address
     for region in spec.regions:
         with report.at(region.table.place()):
             cell.mappings.append(_mapping(region, board))
+    if read:
+        cell.image, cell.initrd = read.image, read.initrd
+        return cell
     if spec.image:
         with report.at(spec.table.place("image")):
             memory = sum(m.size for m in cell.mappings if m.private_ram)

@@ -12,6 +12,7 @@ from bulkhead_config.base.spans import format_numbers
 from bulkhead_config.spec.supervision import WatchdogSpec
 
 from .conflicts import Claim, Owners
+from .kept_spares import keep_spares
 from .model import Cell, End, Link, System
 from .virtio import virtio_record
 
@@ -22,7 +23,10 @@ _SPARES_FOR_EACH_CPU = 8  # more than its cell and its links are likely to take
 
 
 class IrqAssigner:
-    """Serves cells and links in the file's order, so that appending one changes no other's IDs."""
+    """Serves cells and links in the file's order, so that appending one changes no other's IDs.
+
+    A spare that an earlier build gave to a device or an endpoint is held for it.
+    """
 
     def __init__(self, system: System, report: Report) -> None:
         self.system, self.report = system, report
@@ -43,9 +47,17 @@ class IrqAssigner:
             )
         known = system.board.known_spare_irqs if spec.spare_irqs is None else []
         self.known = [irq for irq in self.spare if irq in known]
+        named_by_cells = {irq for cell in system.cells for irq in _named_irqs(cell)}
+        self.held = keep_spares(system, set(self.spare) - named_by_cells, report)
 
     def _unclaimed_spares(self) -> list[int]:
-        return [irq for irq in self.spare if irq not in self.owners]
+        held = set(self.held.values())
+        return [irq for irq in self.spare if irq not in self.owners and irq not in held]
+
+    def _held_for(self, cell: Cell, device: str) -> list[int]:
+        """The spare that is held for a device, if any."""
+        irq = self.held.get((cell.spec.name, device))
+        return [irq] if irq else []
 
     def warn_of_unknown_spares(self) -> None:
         """Call it last. The driver's check passes a line that is idle now but is raised later."""
@@ -72,7 +84,7 @@ class IrqAssigner:
         self._add_pinned_links(cell)
         if uart_address is not None:
             with self.report.at(table.place("uart_irq" if spec.uart_irq else "interrupts")):
-                irq = _uart_irq(cell, self._unclaimed_spares())
+                irq = _uart_irq(cell, self._held_for(cell, "uart") + self._unclaimed_spares())
                 cell.uart = abi.Uart(uart_address, irq)
                 if spec.direct:
                     cell.irqs[irq] = table.place("uart_irq")
@@ -106,7 +118,7 @@ class IrqAssigner:
                 f"the cell already uses interrupt {spec.irq}; the watchdog needs one of its own"
             )
         virtual = range(_VIRT_UART_IRQ + 1, self.system.board.irq_count)
-        choices = self._unclaimed_spares() if direct else virtual
+        choices = self._held_for(cell, "watchdog") + self._unclaimed_spares() if direct else virtual
         irq = spec.irq or next((irq for irq in choices if irq not in used), 0)
         if irq and direct:
             cell.irqs[irq] = place
@@ -120,7 +132,7 @@ class IrqAssigner:
         for index, spec in enumerate(cell.spec.virtio):
             place = spec.table.place()
             if cell.spec.direct:
-                choices = self._unclaimed_spares()
+                choices = self._held_for(cell, f"virtio {index}") + self._unclaimed_spares()
             else:
                 # One whose usual interrupt is taken leaves the later devices theirs.
                 beyond = _VIRT_VIRTIO_IRQ + len(cell.spec.virtio)
@@ -147,7 +159,8 @@ class IrqAssigner:
             # from further on. Appending a cell or a link then leaves a key its interrupt.
             start = len(self.known) or _SPARES_FOR_EACH_CPU * len(self.system.board.cpus)
             spare = [*reversed(self.spare[:start]), *self.spare[start:]]
-            choices = [irq for irq in spare if irq not in self.owners]
+            unclaimed = set(self._unclaimed_spares())
+            choices = self._held_for(cell, "key") + [irq for irq in spare if irq in unclaimed]
         else:
             choices = [*range(_VIRT_GPIO_IRQ, self.system.board.irq_count)]
         used = {*cell.irqs, *cell.emulated_irqs}
@@ -197,11 +210,15 @@ class IrqAssigner:
             self.owners.add(end.irq, Claim(link.spec.table.place().cite()))
 
 
+def _named_irqs(cell: Cell) -> set[int | None]:
+    """Those that its lent devices have, and that the file names."""
+    spec = cell.spec
+    return {*cell.irqs, *spec.irqs, spec.uart_irq, spec.watchdog.irq if spec.watchdog else None}
+
+
 def _irqs_kept_for(cell: Cell) -> set[int | None]:
     """Those that its devices have, or will have if the cell comes later in the file."""
-    spec = cell.spec
-    named = {*spec.irqs, spec.uart_irq, spec.watchdog.irq if spec.watchdog else None}
-    return {*cell.irqs, *cell.emulated_irqs, *named, _VIRT_UART_IRQ}
+    return {*_named_irqs(cell), *cell.emulated_irqs, _VIRT_UART_IRQ}
 
 
 def _add_pmu_irqs(system: System, cell: Cell) -> None:

@@ -11,12 +11,27 @@ from .model import Cell, End, Link, System
 
 
 def add_links(system: System) -> None:
-    system.links = [Link(spec) for spec in system.spec.links]
+    """In the order of the earlier build, so that moving a link's table changes no peer."""
+    order = {name: index for index, name in enumerate(system.earlier.links)}
+    specs = sorted(system.spec.links, key=lambda spec: order.get(spec.name, len(order)))
+    system.links = [Link(spec) for spec in specs]
     ends = {cell.spec.name: cell.ends for cell in system.cells} | {ROOT: system.root_ends}
     for link in system.links:
         for number, peer in enumerate(link.spec.peers):
             if peer in ends:
                 ends[peer].append(End(link, number, slot=len(ends[peer])))
+    _keep_slots_of_root(system)
+
+
+def _keep_slots_of_root(system: System) -> None:
+    """The root goes on running, so its links cannot close up as those of a changed cell do."""
+    earlier = system.earlier.links.items()
+    slots = {n: old.slot for n, old in earlier if old.id != abi.NOT_A_PEER}
+    free = list(range(abi.PCI_SLOTS))
+    for end in sorted(system.root_ends, key=lambda end: end.link.spec.name not in slots):
+        wanted = slots.get(end.link.spec.name, free[0])
+        end.slot = wanted if wanted in free else free[0]
+        free.remove(end.slot)
 
 
 def assign_slots(cell: Cell, report: Report) -> None:

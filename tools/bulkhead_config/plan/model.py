@@ -21,6 +21,7 @@ from bulkhead_config.spec.pci import FunctionSpec
 from bulkhead_config.spec.system import SystemSpec
 
 from .conflicts import Ownership, Stream
+from .earlier import Earlier
 
 
 @dataclass
@@ -183,6 +184,7 @@ class System:
     spec: SystemSpec
     board: Board
     cells: list[Cell]
+    earlier: Earlier = field(default_factory=Earlier)
     owners: Ownership = field(default_factory=Ownership)
     links: list[Link] = field(default_factory=list)
     root_ends: list[End] = field(default_factory=list)

@@ -40,7 +40,8 @@ def _bridges(system: System) -> dict[int, Node]:
 
 def plan_pci(system: System, report: Report) -> None:
     bridges, hypervisor = _bridges(system), system.spec.hypervisor
-    if hypervisor.pci or any(cell.spec.functions for cell in system.cells):
+    kept = hypervisor.pci is None and system.earlier.system.all(abi.PciHost)
+    if hypervisor.pci or kept or any(cell.spec.functions for cell in system.cells):
         generic = [node for node in bridges.values() if node.compatible(_GENERIC)]
         with report.at(hypervisor.table.place("pci")):
             system.pci_hosts = {n: _host(system, n) for n in generic[: abi.MAX_PCI_HOSTS]}

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """Gives out cache colors, and warns of whatever would undo their isolation."""
 
+import contextlib
 from dataclasses import dataclass
 
 from bulkhead_config import descriptor as abi
 from bulkhead_config.base.colors import Colors, all_colors, color_numbers, format_colors
-from bulkhead_config.base.problems import Place, Report, listed
+from bulkhead_config.base.problems import Place, RefusedError, Report, listed
 from bulkhead_config.base.spans import MIB, format_numbers, total
 from bulkhead_config.board.cache import Geometry, geometry, way_size
 from bulkhead_config.plan.conflicts import Claim
@@ -50,6 +51,8 @@ def assign_colors(system: System, report: Report) -> None:
                 system.geometry = Geometry(cache.count, way_size=0)
             else:
                 system.geometry = geometry(system.board, cache.size, cache.ways)
+    elif cache.valid:
+        system.geometry = _kept_geometry(system)
     if not system.geometry:
         return
     count = system.geometry.count
@@ -75,6 +78,16 @@ def assign_colors(system: System, report: Report) -> None:
         link.colors = Colors.of(link.spec.colors.mask, count)
     for cell in system.cells:
         _color_cell(cell, Colors.of(cell.spec.colors.mask, count), report)
+
+
+def _kept_geometry(system: System) -> Geometry | None:
+    """The board's own, if the earlier build had it, so that the last colored cell can go."""
+    for cache in system.earlier.system.all(abi.Cache):
+        with contextlib.suppress(RefusedError):
+            boards = geometry(system.board, None, None)
+            if (boards.count, boards.way_size) == (cache.count, cache.way_size):
+                return boards
+    return None
 
 
 def _color_cell(cell: Cell, colors: Colors, report: Report) -> None:

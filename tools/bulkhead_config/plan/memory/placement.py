@@ -4,6 +4,7 @@
 Memory is handed out from the top of RAM downwards, the hypervisor's first and then each cell's in
 the file's order. Nothing depends on what comes later, so appending a cell moves nothing.
 Colored memory takes only its own colors of a span, and leaves the rest to the other colors.
+Whatever had a place in an earlier build keeps it, and the rest is placed around that.
 """
 
 import itertools
@@ -25,9 +26,10 @@ from bulkhead_config.base.spans import (
     subtract,
     total,
 )
-from bulkhead_config.plan.conflicts import Claim
+from bulkhead_config.plan.conflicts import Claim, RangeOwners
 from bulkhead_config.plan.model import Cell, Link, Mapping, System
 
+from .holding import CONTIGUOUS, HYPERVISOR, Key, find_holds, key_of
 from .sizing import HYPERVISOR_ALIGNMENT, contiguous_size, hypervisor_size, store_size, tables_size
 
 HEADROOM = 64 * MIB  # kept free for cells that are appended on a running system
@@ -48,12 +50,72 @@ class Placer:
         self.pinned: Span | None = None  # the reservation, if the file fixes it
         with report.at(system.spec.reservation.table.place()):
             self.pinned = self._pinned_reservation()
-        self.pool = [self.pinned] if self.pinned else self._default_pool()
+        self.kept = [] if self.pinned else self._kept_reservations()
+        self.pool = [self.pinned] if self.pinned else self.kept or self._default_pool()
         self.fixed: list[Span] = []  # claims that were not taken from the top of the pool
+        self.holds = find_holds(system)
+        self._drop_holds_under_pins()
 
-    def _free(self, colors: Colors = UNCOLORED) -> list[Span]:
+    def _unclaimed(self, colors: Colors) -> list[Span]:
         avoided = self.system.spec.reservation.set_aside + self.system.board.doubtful
         return subtract(self.pool, avoided + self.owners.taken(colors))
+
+    def _free(self, colors: Colors = UNCOLORED) -> list[Span]:
+        held = [each.span for each in self.holds.values() if each.claimed_colors.intersects(colors)]
+        return subtract(self._unclaimed(colors), held)
+
+    def _kept_reservations(self) -> list[Span]:
+        """The earlier ones, if they are RAM that can be reserved and hold all that is pinned."""
+        parts = self.system.earlier.reservations
+        if not parts or not self.system.earlier.keep_reservation:
+            return []
+        pins = [each.span for each in self._pins().ranges]
+        allowed = self._free_at_boot() + [
+            Span.between(round_down(pin.base, BLOCK), round_up(pin.end, BLOCK)) for pin in pins
+        ]
+        if subtract(parts, allowed) or subtract(pins, parts):
+            return []
+        return parts if all(any(e.contains(part) for e in self.usable) for part in parts) else []
+
+    def _pins(self) -> RangeOwners:
+        """The RAM that the file puts at an address."""
+        system, pins = self.system, RangeOwners()
+        for mapping in (each for cell in system.cells for each in cell.mappings):
+            if mapping.physical is not None and not mapping.device:
+                pins.add(mapping.physical_span, Claim(mapping.place.cite()), mapping.colors)
+        for link in system.links:
+            if link.spec.address is not None:
+                span = link.colors.span(link.spec.address, link.spec.size)
+                pins.add(span, Claim(link.spec.table.place().cite()))
+        if (address := system.spec.hypervisor.address) is not None:
+            span = system.hypervisor_colors.span(address, hypervisor_size(system, Report()))
+            pins.add(span, Claim("the hypervisor"), system.hypervisor_colors)
+        return pins
+
+    def _drop_holds_under_pins(self) -> None:
+        pins = self._pins() if self.holds else RangeOwners()
+        for key, hold in list(self.holds.items()):
+            if rivals := pins.rivals(hold.span, Claim(""), hold.claimed_colors):
+                del self.holds[key]
+                self._warn_of_move(hold.place, hold.span, f"{rivals[0].claim.owner} is put there")
+
+    def _warn_of_move(self, place: Place, span: Span, cause: str) -> None:
+        folder = self.system.earlier.folder
+        self.report.warn(place, f"it cannot keep {span}, which it has in {folder}: {cause}")
+
+    def _held(self, key: Key, size: int) -> Span | None:
+        """The memory that is held for one owner, which then is held no longer."""
+        hold = self.holds.pop(key, None)
+        if not hold or hold.size != size:
+            return None
+        if not any(each.contains(hold.span) for each in self._unclaimed(hold.claimed_colors)):
+            self._warn_of_move(hold.place, hold.span, "that is no longer free in the reservation")
+            return None
+        tops = {extent.end for extent in self.pool}
+        earlier = self.system.earlier.reservations
+        if not any(part.contains(hold.span) and part.end in tops for part in earlier):
+            self.fixed.append(hold.span)
+        return hold.span
 
     def _free_at_boot(self) -> list[Span]:
         """The usable RAM, less what boot may occupy before the reservation takes effect.
@@ -229,12 +291,14 @@ class Placer:
         colors = self.system.hypervisor_colors
         with self.report.at(place):
             if spec.address is None and colors.uncolored:
-                base = self._claim(self._find(size, least=HYPERVISOR_ALIGNMENT), "the hypervisor")
+                span = self._held(HYPERVISOR, size) or self._find(size, least=HYPERVISOR_ALIGNMENT)
+                base = self._claim(span, "the hypervisor")
             elif spec.address is None:
                 # The contiguous tables go on top. Lower down they would split the range
                 # in which colored cells interleave with the hypervisor.
                 self._place_contiguous()
-                span = self._find_colored(size, colors, HYPERVISOR_ALIGNMENT)
+                held = self._held(HYPERVISOR, size)
+                span = held or self._find_colored(size, colors, HYPERVISOR_ALIGNMENT)
                 base = self._claim(span, "the hypervisor", colors=colors)
             elif spec.address % HYPERVISOR_ALIGNMENT:
                 raise RefusedError(f"{spec.address:#x} is not a multiple of 64 KiB; round it")
@@ -245,7 +309,8 @@ class Placer:
             self.system.hypervisor = Span(base, size)
 
     def _place_contiguous(self) -> None:
-        span = self._find(contiguous_size(self.system), least=HYPERVISOR_ALIGNMENT)
+        size = contiguous_size(self.system)
+        span = self._held(CONTIGUOUS, size) or self._find(size, least=HYPERVISOR_ALIGNMENT)
         self._claim(span, "the hypervisor's contiguous tables")
         self.system.contiguous = span
 
@@ -281,6 +346,8 @@ class Placer:
                     mapping.physical = self._claim(span, owner, colors=mapping.colors)
 
     def _find_for(self, cell: Cell, mapping: Mapping) -> Span:
+        if held := self._held(key_of(cell, mapping), mapping.size):
+            return held
         if not mapping.colors.uncolored:
             return self._find_colored(mapping.size, mapping.colors)
         if cell.sees_physical_ram and mapping.guest is None and mapping is not cell.mailbox:
@@ -294,6 +361,8 @@ class Placer:
             owner = f"{spec.table.place().cite()}, placed automatically"
             if spec.address is not None:
                 link.physical = self._pin(link.colors.span(spec.address, spec.size), place)
+            elif held := self._held(("link", spec.name), spec.size):
+                link.physical = self._claim(held, owner)
             elif link.colors.uncolored:
                 link.physical = self._claim(self._find(spec.size, least=spec.page_size), owner)
             else:
@@ -308,8 +377,9 @@ class Placer:
             size = round_up(tables + abi.CONSOLE_SIZE + store_size(cell), abi.PAGE_SIZE)
             if size > abi.MAX_REGION_SIZE:
                 raise RefusedError("the image store is larger than any image; make it smaller")
+            held = self._held(("donation", cell.spec.name), size)
             try:
-                span = self._find_colored(size, cell.colors)
+                span = held or self._find_colored(size, cell.colors)
             except RefusedError as refusal:
                 raise RefusedError(
                     f"for the cell's page tables, console and image_store, {refusal}"
@@ -318,7 +388,8 @@ class Placer:
             cell.donation = abi.Donation(self._claim(span, owner, colors=cell.colors), size, tables)
 
     def reserve(self) -> None:
-        self.system.reservations = [self.pinned] if self.pinned else self._automatic_reservations()
+        given = [self.pinned] if self.pinned else self.kept
+        self.system.reservations = given or self._automatic_reservations()
         place = self.system.spec.reservation.table.place()
         for fact in self.system.board.chip.doubtful_ram:
             if any(fact.span.overlaps(part) for part in self.system.reservations):

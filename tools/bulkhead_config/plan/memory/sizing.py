@@ -85,11 +85,18 @@ def _check_room_for_its_and_smmu(system: System, size: int) -> None:
         )
 
 
+def _suits_hypervisor(size: int, need: int) -> bool:
+    return need <= size <= abi.MAX_HYPERVISOR_SIZE and not size % HYPERVISOR_ALIGNMENT
+
+
 def hypervisor_size(system: System, report: Report) -> int:
     spec, cpus = system.spec.hypervisor, len(system.board.cpus)
     if spec.memory and spec.memory >= _least_hypervisor(system, 0):
         _check_room_for_its_and_smmu(system, spec.memory)
     need = _whole_need(system)
+    for earlier in system.earlier.system.all(abi.Hypervisor):
+        if not spec.memory and _suits_hypervisor(earlier.size, need):
+            return earlier.size
     # Sized for the board rather than for today's cells, so that it seldom has to move.
     usual = _core_need(system, cpus, min(abi.MAX_CLAIMS, 12 * cpus))
     most = _features_need(system, abi.MAX_DMA_WINDOWS, abi.MAX_PCI_HOSTS)
@@ -99,10 +106,10 @@ def hypervisor_size(system: System, report: Report) -> int:
         size = max(ample, round_up(need, BLOCK))
         report.note(
             spec.table.place("memory"),
-            f"these cells make the hypervisor's memory grow to {format_size(size)}, which moves "
-            "every one of them; set memory under [hypervisor] to keep it fixed",
+            f"these cells make the hypervisor's memory grow to {format_size(size)}, which a "
+            "running system cannot; set memory under [hypervisor] to keep it fixed",
         )
-    if not need <= size <= abi.MAX_HYPERVISOR_SIZE or size % HYPERVISOR_ALIGNMENT:
+    if not _suits_hypervisor(size, need):
         raise RefusedError(
             f"{format_size(size)} does not suit the hypervisor; under [hypervisor], set memory to "
             f"a multiple of 64 KiB from {format_size(need)} to "
