@@ -11,7 +11,7 @@ $(PROGRAMS): $(PROGRAMS_OUT)/%: tests/programs/%.c $(wildcard tests/programs/com
 	$(CROSS_COMPILE)gcc $(PROGRAMS_CFLAGS) $(filter %.c %.S,$^) -o $@
 
 $(PROGRAMS_OUT)/keep-state: tests/programs/keep-state.S
-$(PROGRAMS_OUT)/update: $(wildcard include/bulkhead/*.h)
+$(PROGRAMS_OUT)/update $(PROGRAMS_OUT)/virtio-port: $(wildcard include/bulkhead/*.h)
 
 $(PROGRAMS_OUT)/sme/sme_state.ko: $(wildcard tests/programs/sme/*)
 	+$(call debian_kbuild,6.12,$(@D),$^)
