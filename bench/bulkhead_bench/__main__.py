@@ -25,6 +25,7 @@ from . import (
     plots,
     size,
     startup,
+    virtio,
     yardstick,
 )
 from .figures import FIGURES
@@ -43,6 +44,7 @@ BY_GIC: dict[str, Callable[[int], list[Result]]] = {
     "lifecycle": lifecycle.measure_times,
     "cells": cells.measure,
     "links": links.measure,
+    "virtio": virtio.measure,
 }
 WITH_YARDSTICK = ("yardstick", "mitigated", "colored", "xen")
 

@@ -24,6 +24,7 @@ from .results import (
     find,
 )
 from .scale import CELLS, CPUS, ENDS
+from .virtio import REQUEST_SIZES
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,20 @@ _TRANSFERS = [
         for size in BUFFER_SIZES
     ),
 ]
+_VIRTIO = [
+    Figure("virtio.status", "Read of InterruptStatus", _both(120)),
+    Figure("virtio.config", "Read of the configuration", _both(120)),
+    Figure("virtio.notify", "Notification that interrupts the root", _both(150)),
+    Figure("virtio.wake", "The root's three calls that find the device"),
+    *(
+        Figure(f"virtio.{way}_{size}", f"A {way} of {size:,} bytes", _both(400 + size // 5))
+        for way in ("read", "write")
+        for size in REQUEST_SIZES
+    ),
+    Figure("virtio.batched_4096", "A read of 4,096 bytes, 16 at a time", _both(400 + 4096 // 5)),
+    Figure("virtio.longest_call", "The longest of virtio's hypercalls", _both(100_000)),
+    Figure("virtio.broadcasts", "TLB invalidations broadcast in all these", _both(0), "TLBIs"),
+]
 _OVERHEAD = [
     *_workload("compute", {VIRTUAL: 0.1}),
     *_workload("memory", {}),
@@ -269,6 +284,7 @@ SECTIONS = [
     Section("registers", "Distributor registers", _REGISTERS),
     Section("links", "Links", _LINKS),
     Section("transfers", "16 MiB through a link: the copies, and what is added", _TRANSFERS),
+    Section("virtio", "Virtio, in EL2's own instructions", _VIRTIO),
     Section("overhead", "Linux as the root cell", _OVERHEAD),
     Section("guests", "PREEMPT_RT Linux in a cell", _GUESTS),
     Section("model", "A victim and an aggressor, in a model of the cache", _MODEL),

@@ -2,7 +2,8 @@
 /*
  * A QEMU plugin that counts the instructions executed in the hypervisor's text. It writes all
  * CPUs' total at each mark, and at the end each hypercall's longest run: the caller's own count
- * between its HVC and the next ERET.
+ * between its HVC and the next ERET. A mark also writes the sums so far: for each hypercall, for
+ * the exits that a guest has asked it to tally, and of the TLB invalidations that were broadcast.
  *
  *	-plugin el2.so,text=ADDRESS,size=BYTES,output=FILE
  */
@@ -13,16 +14,18 @@
 
 #define OPCODE_HVC_0 0xd4000002
 #define OPCODE_ERET 0xd69f03e0
+#define OPCODE_TLBI 0xd5088000
+#define TLBI_MASK 0xfff8e000
 #define MOST_CPUS 512
 #define MOST_HYPERCALLS 256
 
 const int qemu_plugin_version = PLUGIN_API_VERSION;
 
-static uint64_t total;
+static uint64_t total, broadcasts;
 
 static struct tally {
-	uint64_t calls, longest;
-} tallies[MOST_HYPERCALLS];
+	uint64_t calls, longest, sum;
+} tallies[MOST_HYPERCALLS], exits;
 
 /* Those that are in a hypercall now, of which there are seldom two. */
 static struct caller {
@@ -57,17 +60,26 @@ static void forget_running(void)
 	running = NULL;
 }
 
-static void on_hvc(unsigned int index, void *unused)
+static void begin_call(unsigned int index, struct tally *tally)
 {
-	uint32_t number = (uint32_t)read_register(x0) - BULKHEAD_HYPERCALL_BASE;
-
 	/* Its last call never returned, or was answered by the kernel's stub. */
 	find_running(index, NULL);
 	if (running)
 		forget_running();
-	if (number < MOST_HYPERCALLS && caller_count < MOST_CPUS)
-		callers[caller_count++] =
-			(struct caller){ read_register(sp_el2), &tallies[number], 0 };
+	if (tally && caller_count < MOST_CPUS)
+		callers[caller_count++] = (struct caller){ read_register(sp_el2), tally, 0 };
+}
+
+static void on_hvc(unsigned int index, void *unused)
+{
+	uint32_t number = (uint32_t)read_register(x0) - BULKHEAD_HYPERCALL_BASE;
+
+	begin_call(index, number < MOST_HYPERCALLS ? &tallies[number] : NULL);
+}
+
+static void on_tally(unsigned int index, void *unused)
+{
+	begin_call(index, &exits);
 }
 
 static void on_instruction(unsigned int index, void *unused)
@@ -83,14 +95,36 @@ static void on_eret(unsigned int index, void *unused)
 	if (!running)
 		return;
 	running->tally->calls++;
+	running->tally->sum += running->instructions;
 	if (running->instructions > running->tally->longest)
 		running->tally->longest = running->instructions;
 	forget_running();
 }
 
+static void on_broadcast(unsigned int index, void *unused)
+{
+	on_instruction(index, NULL);
+	broadcasts++;
+}
+
 static void on_mark(unsigned int index, void *unused)
 {
-	fprintf(output, "mark %" PRIu64 "\n", total);
+	fprintf(output, "mark %" PRIu64 "\nsums exit=%" PRIu64 " broadcast=%" PRIu64, total,
+		exits.sum, broadcasts);
+	for (unsigned int number = 0; number < MOST_HYPERCALLS; number++)
+		if (tallies[number].calls)
+			fprintf(output, " %u=%" PRIu64, number, tallies[number].sum);
+	fputc('\n', output);
+}
+
+/* CRm is 6 or 7 in every TLBI that is for one CPU, but for some of those by IPA, where it is 4. */
+static bool is_broadcast_tlbi(uint32_t opcode)
+{
+	const unsigned int crm = opcode >> 8 & 0xf, op2 = opcode >> 5 & 0x3; /* its two low bits */
+
+	if ((opcode & TLBI_MASK) != OPCODE_TLBI)
+		return false;
+	return crm == 4 ? op2 != 1 && op2 != 2 : crm < 6;
 }
 
 static void on_translation(uint64_t plugin, struct block *block)
@@ -101,14 +135,21 @@ static void on_translation(uint64_t plugin, struct block *block)
 	for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
 		struct instruction *instruction = qemu_plugin_tb_get_insn(block, i);
 		uint32_t opcode = opcode_of(instruction);
+		bool at_el2 = is_hypervisor(qemu_plugin_insn_vaddr(instruction));
 
-		if (is_hypervisor(qemu_plugin_insn_vaddr(instruction)))
+		if (at_el2 && is_broadcast_tlbi(opcode))
+			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_broadcast,
+							       USES_NO_REGISTERS, NULL);
+		else if (at_el2)
 			qemu_plugin_register_vcpu_insn_exec_cb(
 				instruction, opcode == OPCODE_ERET ? on_eret : on_instruction,
 				USES_NO_REGISTERS, NULL);
 		else if (opcode == OPCODE_HVC_0)
 			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_hvc, READS_REGISTERS,
 							       NULL);
+		else if (opcode == OPCODE_TALLY)
+			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_tally,
+							       READS_REGISTERS, NULL);
 		else if (opcode == OPCODE_MARK)
 			qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_mark,
 							       USES_NO_REGISTERS, NULL);

@@ -4,11 +4,18 @@
 
 /* `movz xzr, #0xb17c`, which does nothing but tell a plugin that a measurement starts or ends. */
 #define OPCODE_MARK 0xd2962f9f
+/* `movz xzr, #0xb17d`: the plugin is to count this CPU's next exit by itself. */
+#define OPCODE_TALLY 0xd2962fbf
 
 #ifdef __aarch64__
 static inline void mark(void)
 {
 	__asm__ volatile(".inst %c0" : : "i"(OPCODE_MARK) : "memory");
+}
+
+static inline void tally_next_exit(void)
+{
+	__asm__ volatile(".inst %c0" : : "i"(OPCODE_TALLY) : "memory");
 }
 #endif
 
