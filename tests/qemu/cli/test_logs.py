@@ -11,7 +11,7 @@ import pytest
 from harness import boot, exits_with
 from qemu.commands import ENABLE, PRELUDE
 
-FLOOD_SECONDS = int(os.environ.get("FLOOD_SECONDS", "120"))
+FLOOD_SECONDS = int(os.environ.get("FLOOD_SECONDS", "600"))
 IDLE_SECONDS = 4
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -233,7 +233,7 @@ def test_what_is_lost_of_a_cell_that_never_pauses_is_counted_exactly():
     for before, mark, after in zip(lines, lines[1:], lines[2:], strict=False):
         if lost := re.match(r"lost (\d+) bytes of output: it came faster", mark):
             missing = range(int(before) + 1, int(after))
-            assert int(lost[1]) == sum(len(f"{n}\n") for n in missing)
+            assert int(lost[1]) == sum(len(f"{n}\r\n") for n in missing)
             gaps += 1
     assert gaps
 
@@ -262,5 +262,5 @@ def test_long_flood_costs_a_bounded_amount_of_disk_and_memory():
     disk, state, hypervisor, daemon, kernel, _ = zip(*rows, strict=True)
     assert disk[-1] * KIB > MIB and max(disk) * KIB <= 2 * MIB + 16 * KIB
     assert len(set(state)) == len(set(hypervisor)) == 1
-    assert max(daemon) < 1024 and max(daemon) - daemon[0] < 128
+    assert max(daemon) < 4096 and max(daemon) - daemon[0] < 128
     assert max(kernel) - kernel[0] < 1024

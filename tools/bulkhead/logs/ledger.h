@@ -31,6 +31,7 @@ struct ledger {
 
 	/* These outlive a cell, so a new one of the same name gets no new allowance. */
 	struct quota intake;
+	struct quota syncs;
 	struct journal_share output;
 	struct journal_share marks;
 	uint64_t diverted; /* entries that are in the file only, since the journal was last told */

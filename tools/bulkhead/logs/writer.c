@@ -23,6 +23,9 @@ static const struct rate mark_rate = { 100, NS_PER_SECOND };
 /* A long line counts as one entry more for each so many bytes. */
 #define BYTES_PER_TOKEN 256
 
+/* The file is synced after a fault, but a crash loop must not wear the disk out. */
+static const struct rate sync_rate = { 4, 60 * NS_PER_SECOND };
+
 void round_again_at(struct round *round, uint64_t time)
 {
 	if (!round->next_due || time < round->next_due)
@@ -175,7 +178,12 @@ struct writer writer_open(struct round *round, const char *name, struct ledger *
 
 void writer_close(struct writer *writer)
 {
-	log_file_close(&writer->file, writer->wrote_fault);
+	struct quota *syncs = &writer->ledger->syncs;
+	uint64_t now = writer->round->now;
+	bool sync = writer->wrote_fault && quota_left(syncs, sync_rate, now);
+
+	quota_spend(syncs, sync_rate, now, sync);
+	log_file_close(&writer->file, sync);
 }
 
 struct bulkhead_log_cursor writer_cursor(struct writer *writer, uint64_t id)
