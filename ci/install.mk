@@ -78,6 +78,8 @@ install-python: on-arm64
 
 install-service: on-arm64
 	$(call fill,packaging/bulkhead.service.in,$(UNITDIR)/bulkhead.service)
+	$(call fill,packaging/bulkhead-health.service.in,$(UNITDIR)/bulkhead-health.service)
+	$(call fill,packaging/bulkhead-recovery.service.in,$(UNITDIR)/bulkhead-recovery.service)
 	$(call put,packaging/60-bulkhead.rules,$(UDEVDIR))
 	install -D -m 644 packaging/sysusers.conf $(call destination,$(SYSUSERSDIR)/bulkhead.conf)
 	install -d $(call destination,$(SYSCONFDIR)/bulkhead)

@@ -13,9 +13,10 @@
 #define REFRESH_GAP (HZ / 4)
 /*
  * Linux tells a module nothing when it adjusts its clocks, and EL2 takes no interrupt from an SMMU.
- * One timer looks at both, and is all that wakes an idle root.
+ * One timer looks at both, and together with the health unit wakes an idle root less than once a
+ * second.
  */
-#define IDLE_PERIOD HZ
+#define IDLE_PERIOD (HZ * 5 / 4)
 /* An SMMU's queue holds only so many faults, so it is emptied more often while they keep coming. */
 #define FAULTING_PERIOD (HZ / 4)
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/notify.h"
 #include "base/signals.h"
 #include "cli/arguments.h"
 #include "cli/help.h"
@@ -34,6 +35,8 @@ static enum status run(const struct command *command, int argc, char **argv)
 		print_message("%s", error.text);
 	if (status == STATUS_DONE && driver_failed_to_reclaim())
 		return STATUS_REFUSED;
+	if (status == STATUS_DONE && command->run == command_up && !arguments.check)
+		notify_ready();
 	return status;
 }
 

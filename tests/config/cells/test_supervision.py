@@ -30,6 +30,13 @@ def test_watchdog_can_be_set_in_full(build, startup, expected):
     assert watchdog == abi.Watchdog(0x1000, 1500, expected, 40, abi.WATCHDOG_LOCKED)
 
 
+def test_evidence_is_private_after_the_seal_unless_the_cell_says_otherwise(build):
+    assert build(CELL + "evidence_when_sealed = false")["a"].all(abi.Options) == []
+    built = build(CELL + "evidence_when_sealed = true")
+    assert built["a"].first(abi.Options).options == abi.Option.SEALED_EVIDENCE
+    assert_el2_accepts(built.folder)
+
+
 def test_direct_cells_watchdog_takes_a_spare_interrupt_or_does_without(build):
     direct = CELL + 'interrupts = "direct"\nwatchdog = "1s"'
     cell = build("hypervisor.spare_irqs = [200, 201]\n" + direct)["a"]

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause
 """`selftest`, `cell dump`, `stats --watch`, budgets, and the inmate library's watchdog."""
 
-import base64
-import gzip
 import json
 import re
 import subprocess
@@ -13,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 import config.support
 from harness import SOURCE, boot, built
 from qemu.commands import FOR_EVER, PRELUDE, check_refused
+from qemu.cores import PACKED, gdb, unpack
 
 SYSTEM = """
 [cache]
@@ -33,7 +32,6 @@ restart_limit = 2
 bandwidth = { rate = "64GB/s", event = "cycles" }
 """
 HELPERS = """
-packed() { gzip | base64 -w0; }
 run_to_end() { bulkhead cell load "$@"; bulkhead cell start "$1"; bulkhead cell wait "$1" || true; }
 measuring() { cell_said selftest ready 2>/dev/null && [ "$(cat $SYS/cells/selftest/starts)" = 1 ]; }
 """
@@ -130,18 +128,9 @@ INMATES += ["inmates/tests/blame.elf"]
 
 @pytest.fixture(scope="module", params=[3, pytest.param(2, marks=pytest.mark.slow)])
 def run(request):
-    return boot(STEPS, gic=request.param, system=SYSTEM, add=INMATES, prelude=PRELUDE + HELPERS)
-
-
-def unpack(step, path):
-    path.write_bytes(gzip.decompress(base64.b64decode(step.output)))
-    return path
-
-
-def gdb(program, core, *commands):
-    options = [word for command in commands for word in ("-ex", command)]
-    command = ["gdb-multiarch", "-nx", "-batch", *options, program, core]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return boot(
+        STEPS, gic=request.param, system=SYSTEM, add=INMATES, prelude=PRELUDE + PACKED + HELPERS
+    )
 
 
 def test_doctor_counts_the_colors(run):
@@ -150,7 +139,7 @@ def test_doctor_counts_the_colors(run):
 
 
 def test_gdb_finds_registers_backtraces_and_variables_in_a_dump(run, tmp_path):
-    core = unpack(run["dump"], tmp_path / "core")
+    core = unpack(run["dump"].output, tmp_path / "core")
     said = gdb(built(INMATES[0]), core, "p motor", "p/x $x28", "bt", "thread 2", "bt")
     assert "SIGSEGV" in said
     assert re.search(r'\$1 = \{steps = 41, phase = \S+ "braking"\}\n\$2 = 0x1234\n', said)
@@ -167,7 +156,7 @@ def test_dump_follows_its_callers_link_and_no_other_users(run):
 
 
 def test_dump_has_the_fault_and_the_console_for_explain(run, tmp_path):
-    core = unpack(run["dump"], tmp_path / "core")
+    core = unpack(run["dump"].output, tmp_path / "core")
     with core.open("rb") as file:
         notes = {n["n_type"]: n["n_descdata"] for n in ELFFile(file).get_segment(0).iter_notes()}
     assert notes[0x42480002].startswith(b"pair: CPU 1 wrote 4 bytes at 0x30000000")
@@ -191,7 +180,7 @@ def test_list_and_dump_lead_to_the_line_that_crashed_and_not_to_the_library(run,
     listing, core = run[f"crash {case}"].output.split("\n", 1)
     assert json.loads(listing)["cells"][0]["fault"].startswith(f"pair: {words}")
     (tmp_path / "list").write_text(listing)
-    (tmp_path / "core").write_bytes(gzip.decompress(base64.b64decode(core)))
+    unpack(core, tmp_path / "core")
     assert blamed_marks(tmp_path / "list") == marks
     assert blamed_marks(tmp_path / "core") == [*marks, "call crash"]
 

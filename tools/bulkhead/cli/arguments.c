@@ -108,6 +108,17 @@ static bool set_failure(struct arguments *arguments, const char *text, struct er
 	return true;
 }
 
+static bool set_until(struct arguments *arguments, const char *text, struct error *error)
+{
+	if (strcmp(text, "ok") == 0)
+		arguments->until = UNTIL_OK;
+	else if (strcmp(text, "problem") == 0)
+		arguments->until = UNTIL_PROBLEM;
+	else
+		return fail(error, "--until takes ok or problem, and not \"%s\"", text);
+	return true;
+}
+
 static bool apply_option(struct arguments *arguments, int letter, const char *value,
 			 struct error *error)
 {
@@ -174,6 +185,11 @@ static bool apply_option(struct arguments *arguments, int letter, const char *va
 	case 'j':
 		arguments->json = true;
 		break;
+	case 'P':
+		arguments->prometheus = true;
+		break;
+	case 'u':
+		return set_until(arguments, value, error);
 	case 'v':
 		arguments->verbose = true;
 		break;
@@ -220,6 +236,11 @@ static bool check_complete(const struct command *command, const struct arguments
 		return fail(error, "KERNEL is missing");
 	if (command->run == command_up && arguments->json && !arguments->check)
 		return fail(error, "--json needs --check");
+	if (arguments->json && arguments->prometheus)
+		return fail(error, "give --json or --prometheus, and not both");
+	if (command->run == command_status && arguments->has_timeout &&
+	    arguments->until == UNTIL_NOW)
+		return fail(error, "--timeout needs --until");
 	for (size_t i = 0; i < arguments->source_count; i++) {
 		const struct source *source = &arguments->sources[i];
 

@@ -32,6 +32,15 @@ const struct command commands[] = {
 		.any_release = true,
 	},
 	{
+		.name = "status",
+		.run = command_status,
+		.operands = NO_OPERAND,
+		.options = "jPut",
+		.synopsis = "[--json | --prometheus] [--until ok|problem]",
+		.summary = "compare what should run with what does; exit with 1 unless all is well",
+		.any_release = true,
+	},
+	{
 		.name = "enable",
 		.run = command_enable,
 		.operands = SUBJECT,
@@ -260,6 +269,8 @@ const struct option_help options[] = {
 	{ 'C', "cpu", "NUMBER", "the CPU to borrow, in place of Linux's last" },
 	{ 'd', "duration", "SECONDS", "how long to measure, in place of 2; 10m and 8h work too" },
 	{ 'j', "json", NULL, "print one line of JSON" },
+	{ 'P', "prometheus", NULL, "print metrics in Prometheus's text format" },
+	{ 'u', "until", "WHAT", "first wait until all is ok, or until there is a problem" },
 	{ 'v', "verbose", NULL, "say who refused, and with which code" },
 	{ 'h', "help", NULL, "print this" },
 };

@@ -27,6 +27,12 @@ enum failure_choice {
 	LAST_FAILURE,
 };
 
+enum awaited_status {
+	UNTIL_NOW,
+	UNTIL_OK,
+	UNTIL_PROBLEM,
+};
+
 /* A parsed command line. Most fields are named for their options. */
 struct arguments {
 	const char *subject; /* the first operand: a path, or a cell's or link's name */
@@ -46,6 +52,10 @@ struct arguments {
 	size_t source_count;
 	const char *command_line;
 	bool raw;
+
+	/* `status` */
+	bool prometheus;
+	enum awaited_status until;
 
 	/* `cell dump` */
 	enum failure_choice failure;
@@ -77,7 +87,7 @@ struct arguments {
 /* Unless it returns STATUS_DONE, a command leaves the reason in `error`, or has printed it. */
 typedef enum status command_function(struct arguments *arguments, struct error *error);
 
-command_function command_enable, command_disable, command_doctor;
+command_function command_enable, command_disable, command_doctor, command_status;
 command_function command_up, command_down, command_seal, command_selftest, command_config;
 command_function command_create, command_load, command_run;
 command_function command_start, command_shutdown, command_restart, command_destroy;
