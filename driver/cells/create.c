@@ -171,6 +171,42 @@ static int check(struct cell *cell, struct bulkhead_request *request)
 	return check_unlocked(cell, request);
 }
 
+static bool is_about_ownership(int error, const struct bulkhead_refusal *refusal)
+{
+	return error == REFUSED && refusal->code != BULKHEAD_REFUSED_NOT_BUILT_IN &&
+	       (refusal->code >= BULKHEAD_REFUSED_NAME_TAKEN ||
+		refusal->code == BULKHEAD_REFUSED_NO_MEMORY);
+}
+
+/*
+ * Checks Linux's side for a cell that cannot be created until others have gone. EL2 is asked only
+ * about the records' form, which it checks before it looks at who owns what.
+ */
+static int check_ahead(struct cell *cell, struct bulkhead_request *request)
+{
+	struct bulkhead_refusal *refusal = &request->refusal;
+	int error;
+
+	if (!bulkhead_check_descriptor(cell->descriptor, request->size, BULKHEAD_KIND_CELL,
+				       refusal))
+		return REFUSED;
+	error = send_descriptor(BULKHEAD_HC_CELL_CHECK, cell, request);
+	if (error && !is_about_ownership(error, refusal))
+		return error;
+
+	error = loan_plan_nodes(cell, request);
+	if (error)
+		return error;
+	error = loan_plan_functions(cell, request);
+	if (error)
+		return error;
+	error = loan_check(cell, request);
+	if (error)
+		return error;
+	note_cpus(cell);
+	return cpus_check_linux_can_spare(cell, refusal);
+}
+
 /* Begins EL2's job. Linux may count a CPU as offline a moment before EL2 has seen it go. */
 static int create_at_el2(struct cell *cell, struct bulkhead_request *request)
 {
@@ -264,9 +300,13 @@ static int finish_creating(struct cell *cell, struct call *call)
 int cell_create(struct call *call)
 {
 	struct bulkhead_request *request = &call->request;
-	struct cell *cell = cell_from_request(request);
+	bool ahead = request->flags & BULKHEAD_FLAG_AHEAD;
+	struct cell *cell;
 	int error;
 
+	if (ahead && !(request->flags & BULKHEAD_FLAG_CHECK_ONLY))
+		return -EINVAL;
+	cell = cell_from_request(request);
 	if (IS_ERR(cell))
 		return PTR_ERR(cell);
 
@@ -274,7 +314,7 @@ int cell_create(struct call *call)
 	error = relocate_cell(cell, request);
 	if (error)
 		goto discard;
-	error = check(cell, request);
+	error = ahead ? check_ahead(cell, request) : check(cell, request);
 	if (error || (request->flags & BULKHEAD_FLAG_CHECK_ONLY))
 		goto discard;
 	error = take_resources(cell, request);

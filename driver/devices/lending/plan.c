@@ -138,7 +138,7 @@ int loan_plan_nodes(struct cell *cell, struct bulkhead_request *request)
 		wait_for_device_probe();
 
 	error = add_nodes(cell, BULKHEAD_NOTE_DEVICE, request);
-	if (error)
+	if (error || (request->flags & BULKHEAD_FLAG_AHEAD))
 		return error;
 	return check_not_lent(&cell->loan, request);
 }

@@ -11,12 +11,12 @@
 
 #define FIRST_CAPACITY (64 * KIB)
 
-static bool map_all(struct file *file, int fd)
+static bool map_if_over(struct file *file, int fd, size_t size)
 {
 	struct stat status;
 	void *data;
 
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || status.st_size <= 0)
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode) || (size_t)status.st_size <= size)
 		return false;
 	data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (data == MAP_FAILED)
@@ -48,14 +48,14 @@ static bool read_all(struct file *file, int fd, size_t limit)
 	return true;
 }
 
-static bool get_content(struct file *file, const char *path, size_t limit, bool may_map,
+static bool get_content(struct file *file, const char *path, size_t limit, size_t most_read,
 			struct error *error)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
 	bool done;
 
 	memset(file, 0, sizeof(*file));
-	done = fd >= 0 && ((may_map && map_all(file, fd)) || read_all(file, fd, limit));
+	done = fd >= 0 && (map_if_over(file, fd, most_read) || read_all(file, fd, limit));
 	if (!done) {
 		fail(error, "%s: cannot read it: %s; check the path and its permissions", path,
 		     strerror(errno));
@@ -68,12 +68,12 @@ static bool get_content(struct file *file, const char *path, size_t limit, bool 
 
 bool file_open(struct file *file, const char *path, size_t limit, struct error *error)
 {
-	return get_content(file, path, limit, true, error);
+	return get_content(file, path, limit, 0, error);
 }
 
 bool file_read(struct file *file, const char *path, size_t limit, struct error *error)
 {
-	return get_content(file, path, limit, false, error);
+	return get_content(file, path, limit, limit, error);
 }
 
 void file_close(struct file *file)

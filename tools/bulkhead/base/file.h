@@ -15,7 +15,7 @@ struct file {
  * so that the caller can tell that it is too long.
  */
 bool file_open(struct file *file, const char *path, size_t limit, struct error *error);
-/* Reads even a regular file, so that the content stays as it is if the file is overwritten. */
+/* Maps only a file that is beyond `limit`. Any other is copied, and may then be overwritten. */
 bool file_read(struct file *file, const char *path, size_t limit, struct error *error);
 void file_close(struct file *file);
 bool file_equal(const struct file *one, const struct file *other);

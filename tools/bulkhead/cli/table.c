@@ -20,7 +20,7 @@ const struct command commands[] = {
 		.options = "kSFj",
 		.synopsis = "DIR [--check] [--seal]",
 		.summary =
-			"enable and start all that bulkhead-config built in DIR, or else do nothing",
+			"run what bulkhead-config built in DIR, stopping only the cells that differ",
 	},
 	{
 		.name = "down",

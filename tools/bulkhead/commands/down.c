@@ -1,22 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* `down`. */
-#include "commands/down.h"
-
 #include "commands/commands.h"
 #include "driver/lock.h"
+#include "reconcile/ending.h"
 #include "refusals/explain.h"
-#include "system/hypervisor.h"
 #include "system/running.h"
-
-bool ensure_cell_ended(unsigned long code, const char *name, uint32_t flags, struct error *error)
-{
-	return cell_control(code, name, flags, error) || !cell_exists(name);
-}
-
-bool ensure_disabled(struct error *error)
-{
-	return system_disable(error) || !driver_enabled();
-}
 
 /*
  * A cell whose mailbox locks the set of cells is asked first, so that its refusal changes nothing.
@@ -28,8 +16,7 @@ static bool stop_locking_cells(const struct cells *cells, uint32_t flags, struct
 	for (size_t i = 1; i < cells->count; i++) {
 		const struct cell *cell = &cells->list[i];
 
-		if (strcmp(cell->mailbox, "locked") == 0 &&
-		    !ensure_cell_ended(BULKHEAD_IOCTL_CELL_SHUTDOWN, cell->name, 0, error))
+		if (cell_is_locking(cell) && !ensure_stopped(cell->name, 0, error))
 			return false;
 	}
 	return true;
@@ -41,8 +28,7 @@ static bool destroy_cells(const struct running *running, bool critical, uint32_t
 {
 	for (size_t i = running->cells.count - 1; i > 0; i--) {
 		if (descriptor_is_critical(running->descriptors[i]) == critical &&
-		    !ensure_cell_ended(BULKHEAD_IOCTL_CELL_DESTROY, running->cells.list[i].name,
-				       flags, error))
+		    !ensure_destroyed(running->cells.list[i].name, flags, error))
 			return false;
 	}
 	return true;
@@ -57,7 +43,7 @@ enum status command_down(struct arguments *arguments, struct error *error)
 	if (!system_lock(flags & BULKHEAD_FLAG_FORCE ? WAIT_BRIEFLY : WAIT_FOR_EVER, error))
 		return STATUS_REFUSED;
 	if (!driver_enabled())
-		return STATUS_DONE;
+		return status_of(ensure_disabled(error));
 	if (driver_sealed())
 		return status_of(explain_code(BULKHEAD_REFUSED_SEALED, NULL, error));
 	done = running_open(&running, error) && stop_locking_cells(&running.cells, flags, error) &&

@@ -1,91 +1,95 @@
 // SPDX-License-Identifier: BSD-2-Clause
-/* `up`: enables a system and starts its cells, or else undoes all that it has done. */
-#include <stdio.h>
-
+/* `up`: makes what runs equal to a folder, or else leaves it as it was. */
+#include "backends/backends.h"
+#include "base/clock.h"
 #include "base/signals.h"
 #include "commands/commands.h"
-#include "commands/down.h"
 #include "commands/enable.h"
 #include "commands/seal.h"
 #include "commands/up_check.h"
-#include "driver/descriptor_file.h"
 #include "driver/lock.h"
 #include "driver/module.h"
 #include "load/set_check.h"
+#include "logs/logs.h"
 #include "output/terminal.h"
-#include "system/cells.h"
+#include "reconcile/describe.h"
+#include "reconcile/ending.h"
+#include "reconcile/intent.h"
+#include "reconcile/obstacles.h"
+#include "reconcile/preflight.h"
+#include "reconcile/survey.h"
+#include "reconcile/transaction.h"
 #include "system/hypervisor.h"
 
 /* Another `up` that fails may unload the module between this one's loading and locking. */
 #define MOST_LOADS 3
+#define EXIT_POLL_MS 5
 
-/* What this command has done so far, and so must undo if it fails. */
 struct up {
+	bool seal;
 	struct set set;
-	uint32_t flags;
-	bool loaded; /* the module */
+	struct running running;
+	struct plan plan;
+	struct goal earlier_goal;
+
+	/* What this command has done so far, and so must undo if it fails. */
+	bool loaded_module;
+	bool recorded_goal;
 	bool enabled;
-	bool was_up; /* the hypervisor has been seen enabled, whichever command did that */
-	/* By index in the set. */
-	bool existed[SET_MAX_CELLS];
-	bool created[SET_MAX_CELLS];
+	struct transaction transaction;
+	bool loaded_link_module;
 };
 
-static const char *name_of(const struct up *up, size_t index)
+static bool open_set(struct set *set, const char *folder, struct error *error)
 {
-	return up->set.members[index]->payload.cell->name;
-}
-
-static bool find_existing(struct up *up, size_t index, struct error *error)
-{
-	const struct member *member = up->set.members[index];
-	struct file file;
-	bool same;
-
-	if (!cell_exists(name_of(up, index)))
-		return true;
-	up->existed[index] = true;
-	same = descriptor_of_cell(&file, name_of(up, index), error) &&
-	       (file_equal(&file, &member->payload.descriptor) ||
-		fail(error,
-		     "%s: another cell of that name exists; destroy it, or run `bulkhead down`",
-		     member->path));
-	file_close(&file);
-	return same;
-}
-
-/* If the same system is enabled already, `up` only adds the cells that it lacks. */
-static bool find_what_exists(struct up *up, struct error *error)
-{
-	const struct set *set = &up->set;
-
-	if (!driver_enabled())
-		return true;
-	up->was_up = true;
-	if (!system_is_running(&set->system_file))
-		return fail(error, "%s: another system is enabled; %s", set->system_path,
-			    driver_sealed() ? "it is sealed, so reset the machine" :
-					      "run `bulkhead down` first, as root");
+	if (!set_open(set, folder, error))
+		return false;
 	for (size_t i = 0; i < set->count; i++) {
-		if (!find_existing(up, i, error))
+		if (!set_check_member(set, i, error))
 			return false;
 	}
 	return true;
 }
 
-/* The lock needs the module, so another command may have got in first, and made cells. */
+/* The lock needs the module. */
 static bool load_module_and_lock(struct up *up, struct error *error)
 {
 	for (unsigned int loads = 0; !system_is_locked() && loads < MOST_LOADS; loads++) {
 		if (!module_is_ready()) {
-			up->loaded = module_load(up->set.folder, error);
-			if (!up->loaded)
+			up->loaded_module = module_load(up->set.folder, error);
+			if (!up->loaded_module)
 				return false;
 		}
 		if (!system_lock(WAIT_FOR_EVER, error))
 			return false;
 	}
-	return driver_check_release(error) && find_what_exists(up, error);
+	return driver_check_release(error) && driver_open(error);
+}
+
+/* An `up` that is killed may give up the lock before the driver has destroyed its half-made cell. */
+static bool read_earlier_goal(struct up *up, struct error *error)
+{
+	while (goal_read_state() == BULKHEAD_GOAL_APPLYING) {
+		if (!check_not_interrupted(error))
+			return false;
+		sleep_ms(EXIT_POLL_MS);
+	}
+	goal_read(&up->earlier_goal);
+	return true;
+}
+
+static bool record_goal(struct up *up, struct error *error)
+{
+	up->recorded_goal = intent_record(&up->set, up->seal, BULKHEAD_GOAL_APPLYING, error);
+	return up->recorded_goal;
+}
+
+/* An image that is not loaded now is still checked, since the next boot will need it. */
+static bool read_images(const struct cell_change *change, struct error *error)
+{
+	if (change_creates(change) || change->kind == CHANGE_RELOAD)
+		return member_lay_out(change->member, error);
+	return change->member->image_digest.text[0] || member_hash(change->member, error);
 }
 
 static bool enable(struct up *up, struct error *error)
@@ -94,186 +98,196 @@ static bool enable(struct up *up, struct error *error)
 	/* No cell should wait while a colored root gives up its pages. */
 	uint32_t flags = bulkhead_colors(set->system) ? BULKHEAD_FLAG_BACKGROUND : 0;
 
-	if (!system_is_locked() && !load_module_and_lock(up, error))
-		return false;
-	if (driver_enabled())
-		return true;
-	if (up->was_up)
-		return fail(
-			error,
-			"the hypervisor was disabled meanwhile, as by `down --force`; run `up` again");
-	up->enabled = system_enable(&set->system_file, set->system_path, flags, error);
-	up->was_up = up->enabled;
+	if (up->enabled)
+		return driver_enabled() ||
+		       fail(error,
+			    "the hypervisor was disabled meanwhile, as by `down --force`; run `up` again");
+	up->enabled = record_goal(up, error) &&
+		      system_enable(&set->system_file, set->system_path, flags, error);
 	return up->enabled;
 }
 
-static bool has_created(const struct up *up, const char *name)
+/* Checks some of the set's cells, and then enables if that is still to do. */
+static bool prepare_batch(struct up *up, size_t first, size_t end, struct error *error)
 {
-	for (size_t i = 0; i < up->set.count; i++) {
-		if (up->created[i] && strcmp(name_of(up, i), name) == 0)
-			return true;
+	for (size_t i = first; i < end; i++) {
+		if (!read_images(&up->plan.cells[i], error) ||
+		    !preflight_backends(&up->plan, i, error))
+			return false;
 	}
-	return false;
+	return set_check_unchanged(&up->set, error) && check_not_interrupted(error) &&
+	       enable(up, error);
 }
 
 /*
- * A cell can lock the set of cells through its mailbox. If this command has only just started that
- * cell, the lock is not meant to keep out the rest of its own system. Any other cell's lock holds.
+ * With nothing running, the plan's n-th step creates the n-th cell. Each critical cell is a batch
+ * of its own, so that it does not wait for another's image.
  */
-static bool may_ignore_cell_locks(const struct up *up)
-{
-	static struct cells cells;
-	struct error ignored;
-	bool any_new = false;
-
-	if (up->enabled)
-		return true;
-	if (!cells_read(&cells, NULL, &ignored))
-		return false;
-	for (size_t i = 1; i < cells.count; i++) {
-		if (has_created(up, cells.list[i].name))
-			any_new = true;
-		else if (strcmp(cells.list[i].mailbox, "locked") == 0)
-			return false;
-	}
-	return any_new;
-}
-
-static bool start(struct up *up, size_t index, struct error *error)
-{
-	const struct payload *payload = &up->set.members[index]->payload;
-	uint32_t flags = up->flags | (may_ignore_cell_locks(up) ? BULKHEAD_FLAG_FORCE : 0);
-	struct bulkhead_request create = descriptor_request(&payload->descriptor, flags);
-
-	if (payload->image_path[0])
-		up->created[index] = payload_run(payload, flags, error);
-	else
-		up->created[index] =
-			driver_request(BULKHEAD_IOCTL_CELL_CREATE, &create, payload->path, error);
-	return up->created[index];
-}
-
-/* All the images of a batch are checked before any of its cells starts. */
-static bool start_batch(struct up *up, size_t first, size_t end, struct error *error)
-{
-	for (size_t i = first; i < end; i++) {
-		if (!up->existed[i] && !member_lay_out(up->set.members[i], error))
-			return false;
-	}
-	if (!check_not_interrupted(error) || !enable(up, error))
-		return false;
-	for (size_t i = first; i < end; i++) {
-		if (!check_not_interrupted(error) || (!up->existed[i] && !start(up, i, error)))
-			return false;
-	}
-	return true;
-}
-
-/* Each critical cell is a batch of its own, so that it does not wait for another's image. */
-static bool start_all(struct up *up, struct error *error)
+static bool start_afresh(struct up *up, struct error *error)
 {
 	const struct set *set = &up->set;
 	size_t i = 0;
 
 	for (; i < set->count && descriptor_is_critical(set->members[i]->payload.cell); i++) {
-		if (!start_batch(up, i, i + 1, error))
+		if (!prepare_batch(up, i, i + 1, error) ||
+		    !transaction_run(&up->transaction, i + 1, error))
 			return false;
 	}
-	return start_batch(up, i, set->count, error);
+	if (!prepare_batch(up, i, set->count, error))
+		return false;
+	logs_start();
+	return transaction_run(&up->transaction, set->count, error);
 }
 
-/* It may have been stopped on purpose, so starting it is for the user to decide. */
-static void report_existing(const char *name)
+/* A killed `up` may have left a daemon without its cell, or a cell without its daemon. */
+static bool settle_backends(const struct up *up, struct error *error)
 {
-	enum bulkhead_cell_state state;
+	for (size_t i = 0; i < up->earlier_goal.cell_count; i++) {
+		if (!backends_end(up->earlier_goal.cells[i].name, error))
+			return false;
+	}
+	for (size_t i = 0; i < up->set.count; i++) {
+		const struct cell_change *change = &up->plan.cells[i];
 
-	if (cell_read_state(name, &state))
-		printf("%s: it exists already, and is left as it is: %s\n", name,
-		       cell_state_name(state));
+		if (change->kind == CHANGE_ADD && !backends_end(change->name, error))
+			return false;
+		if (!change_creates(change) && !backends_ensure(change->name, error))
+			return false;
+	}
+	return true;
+}
+
+/* All that can be known to fail is found here, while every cell still runs. */
+static bool check_update(struct up *up, struct error *error)
+{
+	const struct plan *plan = &up->plan;
+	uint32_t flags = up->transaction.flags;
+
+	if (!plan_check_obstacles(plan, driver_sealed(), flags, error))
+		return false;
+	for (size_t i = 0; i < up->set.count; i++) {
+		if (!read_images(&plan->cells[i], error))
+			return false;
+	}
+	if (!set_check_unchanged(&up->set, error) || !settle_backends(up, error) ||
+	    !preflight_system(plan, flags, error))
+		return false;
+	for (size_t i = 0; i < up->set.count; i++) {
+		if (!preflight_cell(plan, i, error))
+			return false;
+	}
+	return true;
+}
+
+static bool update(struct up *up, struct error *error)
+{
+	if (!check_update(up, error) || !transaction_prepare(&up->transaction, error) ||
+	    !record_goal(up, error))
+		return false;
+	logs_start();
+	return transaction_run(&up->transaction, up->plan.step_count, error);
+}
+
+static bool root_has_link(const struct bulkhead_header *system)
+{
+	const struct bulkhead_link_record *record;
+
+	for_each_record(record, system, BULKHEAD_RECORD_LINK) {
+		if (record->id != BULKHEAD_NOT_A_PEER)
+			return true;
+	}
+	return false;
+}
+
+/* The cells run without this module, and another driver may be meant for the links. */
+static void load_link_module(struct up *up)
+{
+	struct error error;
+
+	if (!root_has_link(up->set.system) || link_module_is_loaded())
+		return;
+	up->loaded_link_module = link_module_load(up->set.folder, &error);
+	if (!up->loaded_link_module)
+		print_message("Linux has no driver for its links: %s", error.text);
 }
 
 /* `down --force` and `cell destroy` do not wait for this command to end. */
 static bool check_all_there(const struct up *up, struct error *error)
 {
 	for (size_t i = 0; i < up->set.count; i++) {
-		if (!cell_exists(name_of(up, i)))
+		if (!cell_exists(up->plan.cells[i].name))
 			return fail(
 				error,
 				"%s: another command has destroyed it meanwhile; run `up` again",
-				name_of(up, i));
+				up->plan.cells[i].name);
 	}
 	return true;
 }
 
-static bool bring_up(struct up *up, const struct arguments *arguments, struct error *error)
+static bool bring_up(struct up *up, const char *folder, struct error *error)
 {
-	for (size_t i = 0; i < up->set.count; i++) {
-		if (!set_check_member(&up->set, i, error))
-			return false;
-	}
-	if (!system_lock(WAIT_FOR_EVER, error))
+	/* Wait first, if the module is there, since the folder may change in that time. */
+	if (!system_lock(WAIT_FOR_EVER, error) || !open_set(&up->set, folder, error) ||
+	    !load_module_and_lock(up, error) || !read_earlier_goal(up, error) ||
+	    !survey_and_plan(&up->plan, &up->running, &up->set, error))
 		return false;
-	/* Without the lock, what exists might be another command's work in progress. */
-	if (system_is_locked() && !find_what_exists(up, error))
+	if (!(up->running.cells.count ? update(up, error) : start_afresh(up, error)))
 		return false;
-	if (!start_all(up, error))
-		return false;
-	for (size_t i = 0; i < up->set.count; i++) {
-		if (up->existed[i])
-			report_existing(name_of(up, i));
-		else if (!up->set.members[i]->payload.image_path[0])
-			printf("%s: it has no image, so it is created but not started\n",
-			       name_of(up, i));
-	}
+	load_link_module(up);
 	if (up->enabled)
 		report_root_coloring();
-	return check_not_interrupted(error) && check_all_there(up, error) &&
-	       (!arguments->seal || seal_and_report(0, false, error));
+	if (!check_not_interrupted(error) || !check_all_there(up, error))
+		return false;
+	plan_print_outcome(&up->plan);
+	return !up->seal || seal_and_report(0, false, error);
 }
 
-/* The cell is asked to shut down, so that it can reach a safe state, but it cannot refuse. */
-static bool undo_cell(const char *name, struct error *error)
+/* If anything cannot be undone, the new goal stays, and `status` shows it as unfinished. */
+static void roll_back(struct up *up)
 {
-	cell_control(BULKHEAD_IOCTL_CELL_SHUTDOWN, name, 0, error);
-	return ensure_cell_ended(BULKHEAD_IOCTL_CELL_DESTROY, name, BULKHEAD_FLAG_FORCE, error);
-}
-
-static bool undo_cells(const struct up *up, struct error *error)
-{
-	for (size_t i = up->set.count; i > 0; i--) {
-		if (up->created[i - 1] && !undo_cell(name_of(up, i - 1), error))
-			return false;
-	}
-	return true;
-}
-
-static void roll_back(const struct up *up)
-{
+	bool had_begun = up->transaction.done;
 	struct error error;
 
-	/* This destroys a cell that has been created but has not started. */
-	driver_close();
-	if (!undo_cells(up, &error) || (up->enabled && !ensure_disabled(&error)))
+	if (!transaction_undo(&up->transaction))
+		return;
+	if (up->enabled && !ensure_disabled(&error)) {
 		print_message("not all could be undone: %s", error.text);
-	else if (up->loaded)
+		return;
+	}
+	if (up->recorded_goal && driver_enabled() && goal_write(&up->earlier_goal, &error) &&
+	    had_begun)
+		print_message("the update is undone, and the earlier system runs again");
+	if (up->loaded_link_module)
+		link_module_unload();
+	if (up->loaded_module)
 		module_unload();
 }
 
 enum status command_up(struct arguments *arguments, struct error *error)
 {
-	struct up up = { .flags = arguments->flags };
+	static struct up up;
 	bool done;
 
 	if (arguments->check)
-		return status_of(up_check(arguments->subject, arguments->json, error));
+		return status_of(
+			up_check(arguments->subject, arguments->flags, arguments->json, error));
+	up.seal = arguments->seal;
+	up.transaction.plan = &up.plan;
+	up.transaction.flags = arguments->flags;
+
 	signals_defer(INTERRUPT_CALLS);
-	done = set_open(&up.set, arguments->subject, error) && bring_up(&up, arguments, error);
-	if (!done) {
-		/* After a signal, the message is "interrupted", and not the EINTR of some call. */
+	done = bring_up(&up, arguments->subject, error);
+	/* After a signal, the message is "interrupted", and not the EINTR of some call. */
+	if (!done)
 		check_not_interrupted(error);
-		signals_defer(RESTART_CALLS);
+	signals_defer(RESTART_CALLS);
+	if (done)
+		done = intent_record(&up.set, up.seal, BULKHEAD_GOAL_APPLIED, error);
+	else
 		roll_back(&up);
-	}
+
+	transaction_close(&up.transaction);
+	running_close(&up.running);
 	set_close(&up.set);
 	return status_of(done);
 }

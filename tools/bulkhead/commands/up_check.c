@@ -7,10 +7,25 @@
 #include "driver/driver.h"
 #include "driver/module.h"
 #include "load/set_check.h"
+#include "reconcile/describe.h"
+#include "reconcile/obstacles.h"
+#include "reconcile/preflight.h"
+#include "reconcile/survey.h"
 #include "refusals/explain.h"
 #include "refusals/features.h"
 
 #define NAME_WIDTH 8
+
+/* How the running system would become the folder's. */
+struct way {
+	enum {
+		WAY_UNKNOWN,
+		WAY_BY_PLAN,
+		WAY_BY_DOWN
+	} kind;
+	struct running running;
+	struct plan plan;
+};
 
 static uint32_t feature_needed(const struct bulkhead_item *item)
 {
@@ -91,6 +106,51 @@ static void check_files(const struct set *set, const struct machine *machine,
 	}
 }
 
+static enum result check_plan(struct way *way, const struct set *set, uint32_t flags,
+			      struct error *finding)
+{
+	const struct plan *plan = &way->plan;
+
+	if (!survey_and_plan(&way->plan, &way->running, set, finding))
+		return FAILED;
+	if (!plan_check_obstacles(plan, driver_sealed(), flags, finding) ||
+	    !preflight_system(plan, flags, finding)) {
+		way->kind = WAY_BY_DOWN;
+		return NOTED;
+	}
+
+	way->kind = WAY_BY_PLAN;
+	for (size_t i = 0; i < set->count; i++) {
+		/* Only an enabled hypervisor can be asked about a cell. */
+		if (!(driver_enabled() ? preflight_cell : preflight_backends)(plan, i, finding))
+			return FAILED;
+	}
+	fail(finding, "`up` can apply it to the system as it is");
+	return PASSED;
+}
+
+static void print_way(const struct way *way, struct findings *findings)
+{
+	bool by_down = way->kind == WAY_BY_DOWN;
+
+	if (!findings->as_json) {
+		if (findings->failures)
+			return;
+		if (by_down && !driver_sealed())
+			puts("It needs `down` first, or the remedy in the note on the plan.");
+		else if (!by_down)
+			plan_print(&way->plan);
+		plan_print_stops(&way->plan, by_down);
+		return;
+	}
+	json_bool(&findings->json, "down", by_down);
+	if (way->kind == WAY_BY_PLAN)
+		plan_as_json(&findings->json, "plan", &way->plan);
+	else
+		json_null(&findings->json, "plan");
+	plan_stops_as_json(&findings->json, "stops", &way->plan, by_down);
+}
+
 static void print_verdict(const struct examination *exam, struct findings *findings)
 {
 	char arguments[MESSAGE_SIZE] = "";
@@ -114,10 +174,11 @@ static void print_verdict(const struct examination *exam, struct findings *findi
 		puts("It needs no reboot.");
 }
 
-bool up_check(const char *folder, bool as_json, struct error *error)
+bool up_check(const char *folder, uint32_t flags, bool as_json, struct error *error)
 {
 	struct findings findings = { .as_json = as_json, .name_width = NAME_WIDTH };
 	struct examination exam = { .may_reboot = true };
+	static struct way way;
 	struct error finding;
 	struct set set;
 
@@ -131,8 +192,13 @@ bool up_check(const char *folder, bool as_json, struct error *error)
 		check_files(&set, &exam.machine, &findings);
 		examine_machine(&exam, &findings);
 	}
+	if (!findings.failures)
+		findings_add(&findings, check_plan(&way, &set, flags, &finding), "plan",
+			     finding.text);
 	findings_end(&findings);
+	print_way(&way, &findings);
 	print_verdict(&exam, &findings);
+	running_close(&way.running);
 	machine_close(&exam.machine);
 	set_close(&set);
 	return findings_close(&findings, error);

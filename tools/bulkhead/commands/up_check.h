@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* `up --check`: would a folder come up on this machine, once the cells that run are gone? */
+/* `up --check`: would a folder come up on this machine, and what would that change? */
 #pragma once
 
 #include "base/error.h"
 
-bool up_check(const char *folder, bool as_json, struct error *error);
+bool up_check(const char *folder, uint32_t flags, bool as_json, struct error *error);

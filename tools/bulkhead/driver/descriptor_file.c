@@ -12,7 +12,7 @@ const struct bulkhead_header *descriptor_open(struct file *file, const char *pat
 	const struct bulkhead_header *header;
 	struct bulkhead_refusal refusal;
 
-	if (!file_open(file, path, BULKHEAD_MAX_DESCRIPTOR_SIZE, error))
+	if (!file_read(file, path, BULKHEAD_MAX_DESCRIPTOR_SIZE, error))
 		return NULL;
 	header = (const void *)file->content.data;
 	if (bulkhead_check_descriptor(header, file->content.size, kind, &refusal))

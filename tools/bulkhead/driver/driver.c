@@ -55,7 +55,7 @@ bool driver_name_cell(struct bulkhead_request *request, const char *name, struct
 	return true;
 }
 
-static bool open_device(struct error *error)
+bool driver_open(struct error *error)
 {
 	if (device < 0)
 		device = open(BULKHEAD_DEVICE_PATH, O_RDWR | O_CLOEXEC);
@@ -149,7 +149,7 @@ static int make_request(unsigned long code, struct bulkhead_request *request, co
 	/* A request may be used again, and must not keep the answer to the last one. */
 	memset(&request->refusal, 0, sizeof(request->refusal));
 	memset(request->device, 0, sizeof(request->device));
-	if (!open_device(error))
+	if (!driver_open(error))
 		return -1;
 	result = ioctl(device, code, request);
 	if (result < 0 && errno != ECANCELED) {

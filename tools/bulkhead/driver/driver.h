@@ -24,6 +24,8 @@ bool driver_transfer(unsigned long code, struct bulkhead_request *request, void 
 		     size_t size, uint64_t position, struct error *error);
 /* Returns the file of one of a cell's virtio devices, or -1. */
 int driver_open_virtio(const char *cell, unsigned int index, struct error *error);
+/* A request does this by itself. */
+bool driver_open(struct error *error);
 /* The open device, or -1. */
 int driver_device(void);
 /* This also destroys any cell that is still provisional, and detaches a debugger. */

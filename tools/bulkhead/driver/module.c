@@ -11,24 +11,28 @@
 #include <unistd.h>
 
 #include <bulkhead/kernels.h>
+#include <bulkhead/link.h>
 
 #include "base/file.h"
 #include "driver/driver.h"
 #include "driver/lock.h"
 
 #define NAME "bulkhead"
+#define LINK_NAME "bulkhead-link"
+/* The kernel has an underscore for each dash. */
+#define LINK_KERNEL_NAME "bulkhead_link"
 
-static const char *path_in(const char *folder)
+static const char *path_in(const char *folder, const char *module)
 {
 	static char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/" NAME ".ko", folder);
+	snprintf(path, sizeof(path), "%s/%s.ko", folder, module);
 	return path;
 }
 
 bool module_is_in(const char *folder)
 {
-	return access(path_in(folder), F_OK) == 0;
+	return access(path_in(folder, NAME), F_OK) == 0;
 }
 
 bool module_is_ready(void)
@@ -97,12 +101,12 @@ bool module_load(const char *folder, struct error *error)
 	if (access("/sys/kernel", F_OK) != 0)
 		return fail(error, "/sys is empty; mount sysfs there, and devtmpfs on /dev");
 	if (module_is_in(folder))
-		return insert(path_in(folder), error);
+		return insert(path_in(folder, NAME), error);
 	modprobe(NAME);
 	if (driver_loaded())
 		return true;
 	fail(error, "modprobe could not load the module; install it, or copy it to %s",
-	     path_in(folder));
+	     path_in(folder, NAME));
 	blame_unsupported_kernel(error);
 	return false;
 }
@@ -112,4 +116,26 @@ void module_unload(void)
 	driver_close();
 	system_unlock();
 	syscall(SYS_delete_module, NAME, O_NONBLOCK);
+}
+
+bool link_module_is_loaded(void)
+{
+	return access(BULKHEAD_LINK_SYSFS_PATH, F_OK) == 0;
+}
+
+bool link_module_load(const char *folder, struct error *error)
+{
+	const char *path = path_in(folder, LINK_NAME);
+
+	if (access(path, F_OK) == 0)
+		return insert(path, error);
+	modprobe(LINK_NAME);
+	return link_module_is_loaded() ||
+	       fail(error, "modprobe could not load " LINK_NAME "; install it, or copy it to %s",
+		    path);
+}
+
+void link_module_unload(void)
+{
+	syscall(SYS_delete_module, LINK_KERNEL_NAME, O_NONBLOCK);
 }

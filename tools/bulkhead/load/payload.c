@@ -11,6 +11,8 @@
 
 /* The limit for an image that comes through a pipe. Regular files are mapped, and have none. */
 #define MAX_STREAM_SIZE (512 * MIB)
+/* How much of a file may be left out of its load, as symbols are, if the file is to be copied. */
+#define MAX_COPIED_SURPLUS (64 * MIB)
 
 /* A relative path in a note starts at the descriptor's folder. */
 static void resolve_path(const struct payload *payload, uint32_t note_type, char path[PATH_MAX])
@@ -101,6 +103,20 @@ static struct provenance find_provenance(const struct payload *payload, const ch
 	return found;
 }
 
+static bool open_source(const struct payload *payload, struct file *file, const char *path,
+			struct error *error)
+{
+	uint64_t limit = MAX_STREAM_SIZE;
+
+	if (payload->copies_files)
+		limit = bulkhead_image_room(payload->cell) + MAX_COPIED_SURPLUS;
+	if (!(payload->copies_files ? file_read : file_open)(file, path, limit, error))
+		return false;
+	return file->mapped || file->content.size <= limit ||
+	       fail(error, "%s: a stream may hold at most %s; give a regular file", path,
+		    size_phrase(limit).text);
+}
+
 bool payload_lay_out(struct payload *payload, const char *command_line, struct error *error)
 {
 	for (size_t i = 0; i < payload->count; i++) {
@@ -109,18 +125,17 @@ bool payload_lay_out(struct payload *payload, const char *command_line, struct e
 
 		if (source->kind == SOURCE_STRING)
 			continue;
-		if (!file_open(file, source->name, MAX_STREAM_SIZE, error))
+		if (!open_source(payload, file, source->name, error))
 			return false;
-		if (!file->mapped && file->content.size > MAX_STREAM_SIZE)
-			return fail(error, "%s: a stream may hold at most %s; give a regular file",
-				    source->name, size_phrase(MAX_STREAM_SIZE).text);
 		source->content = file->content;
 		source->raw |= payload->raw;
 		source->kaslr_seed = fresh_seed();
 	}
+	if (!layout_build(&payload->layout, payload->cell, payload->sources, payload->count,
+			  command_line, error))
+		return false;
 	payload->provenance = find_provenance(payload, command_line);
-	return layout_build(&payload->layout, payload->cell, payload->sources, payload->count,
-			    command_line, error);
+	return true;
 }
 
 bool load_send(struct bulkhead_load *load, const struct provenance *provenance,

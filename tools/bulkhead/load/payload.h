@@ -17,6 +17,7 @@ struct payload {
 	char image_path[PATH_MAX];
 	char initrd_path[PATH_MAX];
 	bool raw; /* no image is examined or unpacked */
+	bool copies_files; /* so that it is safe from their being overwritten */
 	size_t count;
 	struct source sources[BULKHEAD_MAX_SEGMENTS];
 	struct file files[BULKHEAD_MAX_SEGMENTS];

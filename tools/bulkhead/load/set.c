@@ -153,6 +153,24 @@ static bool add_members(struct set *set, struct error *error)
 	return true;
 }
 
+static struct file_stamp stamp_of(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return (struct file_stamp){ 0 };
+	return (struct file_stamp){ status.st_dev, status.st_ino, (uint64_t)status.st_mtim.tv_sec,
+				    (uint64_t)status.st_mtim.tv_nsec };
+}
+
+bool set_check_unchanged(const struct set *set, struct error *error)
+{
+	const struct file_stamp now = stamp_of(set->system_path);
+
+	return memcmp(&now, &set->system_stamp, sizeof(now)) == 0 ||
+	       fail(error, "%s: it was replaced while it was being read; try again", set->folder);
+}
+
 bool set_open(struct set *set, const char *folder, struct error *error)
 {
 	struct stat status;
@@ -166,6 +184,7 @@ bool set_open(struct set *set, const char *folder, struct error *error)
 			folder);
 	if (!join_path(set->system_path, folder, SYSTEM_FILE, error))
 		return false;
+	set->system_stamp = stamp_of(set->system_path);
 	set->system =
 		descriptor_open(&set->system_file, set->system_path, BULKHEAD_KIND_SYSTEM, error);
 	return set->system && add_members(set, error);
@@ -219,6 +238,7 @@ bool member_lay_out(struct member *member, struct error *error)
 
 	if (!payload->image_path[0])
 		return true;
+	payload->copies_files = true;
 	if (!payload_add_defaults(payload, error) || !payload_lay_out(payload, NULL, error))
 		return false;
 	member->image_digest = payload->provenance.image;

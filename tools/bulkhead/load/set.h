@@ -18,10 +18,15 @@ struct member {
 	struct digest image_digest, initrd_digest;
 };
 
+struct file_stamp {
+	uint64_t device, inode, seconds, nanoseconds;
+};
+
 struct set {
 	const char *folder;
 	char system_path[PATH_MAX];
 	struct file system_file;
+	struct file_stamp system_stamp;
 	const struct bulkhead_header *system;
 	struct manifest manifest;
 	size_t count;
@@ -37,6 +42,12 @@ struct set {
  */
 bool set_open(struct set *set, const char *folder, struct error *error);
 void set_close(struct set *set);
+
+/*
+ * Fails if the folder has been built anew or switched since set_open(). Where the manifest has no
+ * hashes, nothing else would show that what has been read is from two builds.
+ */
+bool set_check_unchanged(const struct set *set, struct error *error);
 
 /* Hashes a member's images, if it has any, and refuses one that differs from the manifest's. */
 bool member_hash(struct member *member, struct error *error);

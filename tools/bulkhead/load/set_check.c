@@ -12,7 +12,7 @@
 struct check {
 	const struct bulkhead_header *system;
 	const struct bulkhead_header *cell;
-	const char *path;
+	const char *path; /* NULL for a cell that was made by hand */
 	struct claims claims;
 	struct error *error;
 };
@@ -25,6 +25,11 @@ static bool PRINTF_LIKE(2) mismatch(const struct check *check, const char *forma
 	va_start(arguments, format);
 	vsnprintf(cause, sizeof(cause), format, arguments);
 	va_end(arguments);
+	if (!check->path)
+		return fail(
+			check->error,
+			"%s: it was made by hand, and clashes with the folder: %s; " HAND_MADE_REMEDY,
+			check->cell->name, cause);
 	return fail(check->error, "%s: %s; build the whole folder again from one system file",
 		    check->path, cause);
 }
@@ -270,5 +275,29 @@ bool set_check_member(const struct set *set, size_t index, struct error *error)
 	}
 	if (!root_cpus)
 		return mismatch(&check, "it takes the last CPU, and Linux needs one");
+	return true;
+}
+
+bool set_check_outsiders(const struct set *set, const struct bulkhead_header *const *cells,
+			 size_t count, struct error *error)
+{
+	struct check check = { .system = set->system, .error = error };
+	uint64_t root_cpus = descriptor_cpus(set->system);
+
+	for (size_t n = 0; n < count; n++) {
+		check.cell = cells[n];
+		claims_of(&check.claims, check.cell, check.system);
+		if (!check_apart(&check, check.system))
+			return false;
+		root_cpus &= ~descriptor_cpus(check.cell);
+		for (size_t i = 0; i < set->count; i++) {
+			if (!check_apart(&check, set->members[i]->payload.cell))
+				return false;
+			root_cpus &= ~descriptor_cpus(set->members[i]->payload.cell);
+		}
+		if (!root_cpus)
+			return mismatch(&check,
+					"together they take every CPU, and Linux needs one");
+	}
 	return true;
 }

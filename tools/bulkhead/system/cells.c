@@ -42,6 +42,13 @@ bool cell_exists(const char *name)
 	return cell_read_state(name, &state);
 }
 
+bool cell_is_running(const char *name)
+{
+	enum bulkhead_cell_state state;
+
+	return cell_read_state(name, &state) && state == BULKHEAD_CELL_RUNNING;
+}
+
 bool cell_require(const char *name, struct error *error)
 {
 	struct bulkhead_request unused;

@@ -31,6 +31,14 @@ struct cell {
 	char unowned_interrupts[BULKHEAD_PAGE_SIZE]; /* a list */
 };
 
+#define MAILBOX_LOCKED "locked"
+
+/* Whether it asks that no cell be created or destroyed. */
+static inline bool cell_is_locking(const struct cell *cell)
+{
+	return strcmp(cell->mailbox, MAILBOX_LOCKED) == 0;
+}
+
 struct cells {
 	size_t count;
 	struct cell list[BULKHEAD_MAX_CELLS];
@@ -42,6 +50,7 @@ bool cells_read(struct cells *cells, const char *name, struct error *error);
 /* Fails with a message unless the hypervisor is enabled and has such a cell. */
 bool cell_require(const char *name, struct error *error);
 bool cell_exists(const char *name);
+bool cell_is_running(const char *name);
 /* Returns false if there is no such cell. */
 bool cell_read_state(const char *name, enum bulkhead_cell_state *state);
 const char *cell_state_name(enum bulkhead_cell_state state);
