@@ -10,6 +10,9 @@ $(PROGRAMS): $(PROGRAMS_OUT)/%: tests/programs/%.c $(wildcard tests/programs/com
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)gcc $(PROGRAMS_CFLAGS) $(filter %.c %.S,$^) -o $@
 
+$(PROGRAMS_OUT)/sabotage: PROGRAMS_CFLAGS += -Iinclude
+$(PROGRAMS_OUT)/sabotage: include/bulkhead/ioctl.h
+
 $(PROGRAMS_OUT)/keep-state: tests/programs/keep-state.S
 $(PROGRAMS_OUT)/update $(PROGRAMS_OUT)/virtio-port: $(wildcard include/bulkhead/*.h)
 

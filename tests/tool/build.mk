@@ -20,7 +20,7 @@ $(TOOL_TESTS)/objects/selftest/cell.o: $(SELFTEST).bin
 $(TOOL_TESTS)/bulkhead: $(TOOL_SANITIZED)
 	$(HOSTCC) $(TOOL_SANITIZE) -o $@ $^ $(TOOL_LIBRARIES)
 
-$(TOOL_TESTS)/probe $(TOOL_TESTS)/survey: $(TOOL_TESTS)/%: tests/tool/programs/%.c \
+$(TOOL_TESTS)/planner $(TOOL_TESTS)/probe $(TOOL_TESTS)/survey: $(TOOL_TESTS)/%: tests/tool/programs/%.c \
 		$(filter-out %/main.o,$(TOOL_SANITIZED))
 	$(HOSTCC) $(TOOL_CHECKED) $(TOOL_SANITIZE) -o $@ $(filter %.c %.o,$^) $(TOOL_LIBRARIES)
 
@@ -47,4 +47,4 @@ $(TOOL_TESTS)/%.bin: tests/tool/programs/%.S
 	$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.o) $@
 
 TEST_TARGETS += $(addprefix $(TOOL_TESTS)/,bulkhead probe survey fuzz requests terminal kexec \
-	debugged logged where.bin jailhouse.bin)
+	debugged logged planner where.bin jailhouse.bin)

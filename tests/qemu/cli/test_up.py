@@ -145,7 +145,7 @@ def test_up_heeds_an_earlier_cells_lock_unless_it_is_forced(run):
 
 
 def test_up_leaves_another_system_alone(run):
-    check_refused(run["another system"], "another system is enabled")
+    check_refused(run["another system"], "differs? from the enabled system's.*bulkhead down")
 
 
 def test_check_passes_the_set_that_is_running(run):
