@@ -39,7 +39,7 @@ starts() { cat $SYS/cells/$1/starts; }
 
 def cell(name, cpu, edition=0, arguments="", more=""):
     return (
-        f'[cells.{name}]\ncpus = [{cpu}]\nmemory = "256KiB"\nimage = "edition-{edition}"\n'
+        f'[cells.{name}]\ncpus = [{cpu}]\nmemory = "1MiB"\nimage = "edition-{edition}"\n'
         f'bootargs = "{BOOTARGS} {arguments}"\n{more}\n'
     )
 
@@ -98,7 +98,8 @@ def _expected(folder):
             "updating": "0",
         }
         lines += [f"cells/{name}/{file}:{text}" for file, text in files.items() if text]
-    lines += [each.name for each in records(folder.system, abi.Link) if each.id != abi.NOT_A_PEER]
+    links = records(folder.system, abi.Link)
+    lines += [each.name.decode().rstrip("\0") for each in links if each.id != abi.NOT_A_PEER]
     return "".join(f"{line}\n" for line in sorted(lines))
 
 

@@ -48,7 +48,7 @@ def _mutate(cells, links, generator):
     free = [[cpu] for cpu in CPUS if all(cell["cpus"] != [cpu] for cell in cells.values())]
     what = generator.choice(["image", "image", "link", "link", "shape", "cpu", "cell"])
     if name not in cells and free:
-        cells[name] = {"cpus": generator.choice(free), "memory": "256KiB", "image": "edition-0"}
+        cells[name] = {"cpus": generator.choice(free), "memory": "1MiB", "image": "edition-0"}
     elif what == "link" and link in links and generator.random() < 0.5:
         del links[link]
     elif what == "link" and cells:
@@ -59,7 +59,7 @@ def _mutate(cells, links, generator):
     elif what == "cpu" and free:
         cells[name]["cpus"] = generator.choice(free)
     elif what == "shape":
-        key, value = generator.choice([("critical", True), ("memory", "512KiB"), ("image", None)])
+        key, value = generator.choice([("critical", True), ("memory", "2MiB"), ("image", None)])
         cells[name][key] = value
     else:
         cells[name]["image"] = f"edition-{generator.randrange(3)}"

@@ -13,7 +13,7 @@ PERIOD_US = 1000
 STEADY = f"""
 [cells.steady]
 cpus = [0]
-memory = "256KiB"
+memory = "1MiB"
 image = "metronome"
 bootargs = "period={PERIOD_US}"
 interrupts = "MODE"

@@ -18,7 +18,7 @@ SYSTEMS = {
     "new": cell("second", 2, edition=1) + STEADY + FOURTH,
     "smaller": SECOND + STEADY,
     "stubborn": cell("first", 1, arguments="refuse=1") + SECOND + STEADY,
-    "console": cell("first", 1, more='devices = ["pl011@9000000"]') + SECOND + STEADY,
+    "timed": cell("second", 2, more=RTC) + STEADY,
     "no-disk": cell("first", 1, more='virtio = [{ type = "block", path = "/no/disk" }]') + STEADY,
     "watched": '[root]\nwatchdog = "10s"\n' + FIRST + SECOND + STEADY,
     "sickly": FIRST + SECOND.replace("edition-0", "stray") + STEADY,
@@ -35,11 +35,9 @@ STEPS = {
     "check": "unchanged bulkhead up --check new",
     "check json": "bulkhead up --check new --json",
     "check down": "bulkhead up --check watched --json",
-    "check console": "unchanged bulkhead up --check console",
     "needs down": "attempt up watched",
     "damaged": "copy new bad; echo >>bad/fourth.image; attempt up bad",
     "damaged but unchanged": "copy new bad; echo >>bad/steady.image; attempt up bad",
-    "device in use": "attempt up console",
     "no back end": "attempt up no-disk",
     # The tenth request starts the last cell.
     "overwritten": """
@@ -80,6 +78,8 @@ STEPS = {
         bulkhead up smaller >&2; attempt up new 2>/tmp/said; bulkhead cell destroy first
         cat /tmp/said
     """,
+    "check device": "exec 3</dev/rtc0; unchanged bulkhead up --check timed",
+    "device in use": "exec 3</dev/rtc0; attempt up timed",
     "a/b": """
         mkdir -p /etc; copy old /etc/bulkhead.a; ln -s bulkhead.a /etc/bulkhead
         bulkhead up /etc/bulkhead
@@ -154,7 +154,7 @@ def test_check_says_that_down_would_stop_every_cell(run):
 
 
 def test_check_finds_a_device_that_linux_is_using(run):
-    assert re.search(r"fail +plan .*pl011@9000000.*\nstatus 1\n$", run["check console"].output)
+    assert re.search(r"fail +plan .*pl031@9010000.*\nstatus 1\n$", run["check device"].output)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_check_finds_a_device_that_linux_is_using(run):
         ("needs down", "run `bulkhead down` first"),
         ("damaged", "bad/fourth.image: it is damaged"),
         ("damaged but unchanged", "bad/steady.image: it is damaged"),
-        ("device in use", "pl011@9000000.*console"),
+        ("device in use", "pl031@9010000.*rtc0"),
         ("no back end", "/no/disk"),
         ("sealed", "the system is sealed; reboot"),
     ],

@@ -242,6 +242,16 @@ static bool bring_up(struct up *up, const char *folder, struct error *error)
 	return !up->seal || seal_and_report(0, false, error);
 }
 
+/* The cause comes before any word of undoing, which may take long. */
+static void report_failure(struct error *error)
+{
+	/* After a signal, the message is "interrupted", and not the EINTR of some call. */
+	check_not_interrupted(error);
+	if (error->text[0])
+		print_message("%s", error->text);
+	error->text[0] = '\0';
+}
+
 /* If anything cannot be undone, the new goal stays, and `status` shows it as unfinished. */
 static void roll_back(struct up *up)
 {
@@ -277,9 +287,8 @@ enum status command_up(struct arguments *arguments, struct error *error)
 
 	signals_defer(INTERRUPT_CALLS);
 	done = bring_up(&up, arguments->subject, error);
-	/* After a signal, the message is "interrupted", and not the EINTR of some call. */
 	if (!done)
-		check_not_interrupted(error);
+		report_failure(error);
 	signals_defer(RESTART_CALLS);
 	if (done)
 		done = intent_record(&up.set, up.seal, BULKHEAD_GOAL_APPLIED, error);

@@ -136,9 +136,9 @@ static void print_way(const struct way *way, struct findings *findings)
 	if (!findings->as_json) {
 		if (findings->failures)
 			return;
-		if (by_down && !driver_sealed())
-			puts("It needs `down` first, or the remedy in the note on the plan.");
-		else if (!by_down)
+		if (by_down)
+			puts("The running system has to end first; the note on the plan says why.");
+		else
 			plan_print(&way->plan);
 		plan_print_stops(&way->plan, by_down);
 		return;
