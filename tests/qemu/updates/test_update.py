@@ -26,6 +26,8 @@ SYSTEMS = {
 HELPERS = """
 copy() { rm -rf $2; cp -r $1 $2; }
 hash_of() { cat $SYS/cells/$1/image_hash; }
+# Its number changes when Linux takes it back from a cell.
+open_clock() { exec 3<$(ls /dev/rtc[0-9]*); }
 """
 STEPS = {
     "up": """
@@ -78,8 +80,8 @@ STEPS = {
         bulkhead up smaller >&2; attempt up new 2>/tmp/said; bulkhead cell destroy first
         cat /tmp/said
     """,
-    "check device": "exec 3</dev/rtc0; unchanged bulkhead up --check timed",
-    "device in use": "exec 3</dev/rtc0; attempt up timed",
+    "check device": "open_clock; unchanged bulkhead up --check timed",
+    "device in use": "open_clock; attempt up timed",
     "a/b": """
         mkdir -p /etc; copy old /etc/bulkhead.a; ln -s bulkhead.a /etc/bulkhead
         bulkhead up /etc/bulkhead
@@ -163,7 +165,7 @@ def test_check_finds_a_device_that_linux_is_using(run):
         ("needs down", "run `bulkhead down` first"),
         ("damaged", "bad/fourth.image: it is damaged"),
         ("damaged but unchanged", "bad/steady.image: it is damaged"),
-        ("device in use", "pl031@9010000.*rtc0"),
+        ("device in use", "pl031@9010000.*has open"),
         ("no back end", "/no/disk"),
         ("sealed", "the system is sealed; reboot"),
     ],
