@@ -41,6 +41,7 @@ UNCLEAN = f"{DATA:#x} is read with caches off before it was cleaned"
 REMAPPED = f"VMID 1's address {PAGE:#x} is remapped without break-before-make: CPU 1"
 TAKEN = f"VMID 1's address {PAGE:#x} was taken away"
 OWN_REMAPPED = f"EL2's address {WINDOW:#x} is remapped without break-before-make"
+LEFT_BEHIND = f"EL2 has left the tables at {SPARE:#x}, but its TLB may still hold"
 STALE_CODE = f"{CODE:#x} is run before the instruction cache was invalidated"
 
 SEQUENCES = {
@@ -49,6 +50,15 @@ SEQUENCES = {
         dc cvac, x0 = {DATA} ! {UNCLEAN} ! dc cvau, x0 = {DATA} ! {UNCLEAN}
         dsb sy ! {UNCLEAN} ! dsb ishst ! {UNCLEAN} ! dsb nsh ! {UNCLEAN}
         {ENTER}; cpu 1; load {DATA}
+    """,
+    "a top table that maps more, for one CPU": f"""{RUNNING}
+        poke {SPARE + 8} {0x4000_0000 | OWN_BLOCK}; poke {SPARE + 24} {0x4000_0000 | OWN_BLOCK}
+        poke {SPARE + 16} {EL2_MIDDLE | TABLE} ! without invalidating its TLB
+        msr ttbr0_el2, x0 = {SPARE}; isb; load {0xC020_0000}
+        msr ttbr0_el2, x0 = {EL2_TOP}; isb
+        tlbi alle2 ! {LEFT_BEHIND} ! tlbi alle1 ! {LEFT_BEHIND}
+        dsb nsh ! {LEFT_BEHIND}
+        {ENTER}
     """,
     "each line by itself": f"""{RUNNING}
         store {DATA} 1; store {DATA + 64} 1

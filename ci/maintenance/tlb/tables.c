@@ -238,15 +238,57 @@ static struct space *find_space(const struct cpu *cpu, enum regime regime)
 	return created;
 }
 
+static bool may_still_hold(const struct cpu *cpu, const struct space *space)
+{
+	return space->used_until[cpu->at.cpu] >= space->flushed[cpu->at.cpu] &&
+	       (tables_holders(space) | stale_holders(space)) & cpu_bit(cpu);
+}
+
+/* Whether the top table of one space of EL2's has every entry of another's, and so all below. */
+static bool extends(const struct space *larger, const struct space *smaller)
+{
+	struct root shape = larger->root;
+
+	shape.table = smaller->root.table;
+	if (larger->regime != REGIME_EL2 || !is_same_root(&shape, &smaller->root))
+		return false;
+	for (size_t i = 0; i < smaller->top->count; i++) {
+		u64 descriptor = smaller->top->slots[i].descriptor;
+
+		if (is_cacheable(descriptor, smaller->top->level) &&
+		    descriptor != larger->top->slots[i].descriptor)
+			return false;
+	}
+	return true;
+}
+
+/* EL2 may go back to tables that map less, but the rest must leave its TLB before it is done. */
+static void check_extras_are_gone(const struct cpu *cpu)
+{
+	const struct space *used = in_use[cpu->at.cpu][REGIME_EL2];
+
+	for_each_space(space)
+	{
+		if (!used || space == used || space->regime != REGIME_EL2 ||
+		    !may_still_hold(cpu, space) || extends(used, space))
+			continue;
+		report_reason("EL2 has left the tables at %#" PRIx64 ", but its TLB may still hold"
+			      " what only they map",
+			      space->root.table);
+		report_place(&cpu->at, "EL2 done");
+		report_place(&space->last_entered, "entered");
+		report_end();
+	}
+}
+
 /* A TLB tells entries apart by their regime and VMID, and not by the tables that they came from. */
 static void check_tag_is_free(const struct space *wanted, const struct cpu *cpu)
 {
 	for_each_space(space)
 	{
 		if (space == wanted || space->regime != wanted->regime ||
-		    space->vmid != wanted->vmid ||
-		    space->used_until[cpu->at.cpu] < space->flushed[cpu->at.cpu] ||
-		    !((tables_holders(space) | stale_holders(space)) & cpu_bit(cpu)))
+		    space->vmid != wanted->vmid || !may_still_hold(cpu, space) ||
+		    extends(wanted, space) || extends(space, wanted))
 			continue;
 		if (space->regime == REGIME_EL2)
 			report_reason("EL2 changes from the tables at %#" PRIx64 " to those at"
@@ -350,6 +392,7 @@ void tables_store(struct cpu *cpu, const struct instruction *store, u64 physical
 void tables_settle(const struct cpu *cpu)
 {
 	last_break[cpu->at.cpu].physical = 0;
+	check_extras_are_gone(cpu);
 }
 
 u64 tables_before_break(u64 physical)
