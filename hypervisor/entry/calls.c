@@ -65,9 +65,10 @@ static const struct service services[] = {
 	},
 };
 
+/* The classes of HVC and SMC differ in one bit. */
 static ALWAYS_INLINE bool is_smc(u64 syndrome)
 {
-	return field(syndrome, ESR_EC) == EC_SMC64;
+	return syndrome & to_field(EC_SMC64 & ~EC_HVC64, ESR_EC);
 }
 
 static ALWAYS_INLINE bool matches(const struct service *service, const struct vcpu *self,
@@ -112,15 +113,18 @@ static void checked_hypercall(struct vcpu *self, u64 syndrome)
 }
 
 /* A direct call stops no guest, so it needs none of the registers that an exit leaves in place. */
-static ALWAYS_INLINE void any_hypercall(struct vcpu *self, u64 syndrome)
+static OUT_OF_LINE void other_call(struct vcpu *self, u64 syndrome)
 {
-	u64 number = field(self->x[0], SMCCC_NUMBER);
+	u32 number = field(self->x[0], SMCCC_NUMBER);
 
-	if (number < BULKHEAD_HYPERCALLS && direct_calls[number] && self->cell == &root) {
+	if (!matches(&services[SERVICE_HYPERCALLS], self, syndrome)) {
+		arch_keep_registers(self, syndrome, search_services);
+	} else if (self->cell->id != BULKHEAD_ROOT_ID || number >= BULKHEAD_HYPERCALLS ||
+		   !direct_calls[number]) {
+		arch_keep_registers(self, syndrome, checked_hypercall);
+	} else {
 		count_exit(self, BULKHEAD_EXIT_HYPERCALL);
 		direct_calls[number](self);
-	} else {
-		arch_keep_registers(self, syndrome, checked_hypercall);
 	}
 }
 
@@ -129,10 +133,8 @@ __attribute__((flatten)) void handle_hvc(struct vcpu *self, u64 syndrome)
 {
 	if (matches(&services[SERVICE_PSCI], self, syndrome))
 		services[SERVICE_PSCI].serve(self);
-	else if (matches(&services[SERVICE_HYPERCALLS], self, syndrome))
-		any_hypercall(self, syndrome);
 	else
-		arch_keep_registers(self, syndrome, search_services);
+		other_call(self, syndrome);
 }
 
 /* An SMC traps before it executes, whereas an HVC has executed. */

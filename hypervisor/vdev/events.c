@@ -18,8 +18,7 @@ enum doorbell_state {
 static struct {
 	enum doorbell_state state;
 	/* These change only while it is off. */
-	struct vcpu *listener;
-	irq_t sgi;
+	struct sgi_posting sgi; /* to the listener */
 	u32 muted; /* a bit for each kind of event that does not ring it */
 } doorbell;
 
@@ -38,10 +37,9 @@ static enum doorbell_state leave_armed(enum doorbell_state next)
 
 static void ring_doorbell(void)
 {
-	if (leave_armed(DOORBELL_RINGING) != DOORBELL_ARMED)
+	if (unlikely(leave_armed(DOORBELL_RINGING) != DOORBELL_ARMED))
 		return;
-	/* On GICv2 an SGI has a source. This one seems to come from the root's CPU 0. */
-	sgi_post(doorbell.listener, doorbell.sgi, BIT(0));
+	sgi_post_prepared(doorbell.sgi);
 	/* The kick must have reached the GIC before the listener's CPU can go to another owner. */
 	isb();
 	dsb(sy);
@@ -57,8 +55,8 @@ static void disarm(void)
 
 static void arm(struct vcpu *listener, irq_t sgi, u32 muted)
 {
-	doorbell.listener = listener;
-	doorbell.sgi = sgi;
+	/* On GICv2 an SGI has a source. This one seems to come from the root's CPU 0. */
+	doorbell.sgi = sgi_prepare(listener, sgi, BIT(0));
 	atomic_write(&doorbell.muted, muted);
 	/*
 	 * A poster fills its slot and then reads `muted` and the state, and this does the reverse.
@@ -71,8 +69,8 @@ static void arm(struct vcpu *listener, irq_t sgi, u32 muted)
 
 void event_post(enum bulkhead_event kind, unsigned int cell_id)
 {
-	if (event_ring_put((struct root_event){ kind, cell_id }) &&
-	    !(atomic_read(&doorbell.muted) & BIT(kind)))
+	if (likely(event_ring_put((struct root_event){ kind, cell_id })) &&
+	    likely(!(atomic_read(&doorbell.muted) & BIT(kind))))
 		ring_doorbell();
 }
 
@@ -96,7 +94,7 @@ struct verdict event_take(const struct call *call)
 void events_forget_vcpu(const struct vcpu *self)
 {
 	lock(&reader_lock);
-	if (doorbell.listener == self)
+	if (doorbell.sgi.target == self)
 		disarm();
 	unlock(&reader_lock);
 }

@@ -48,14 +48,23 @@ ALWAYS_INLINE struct vcpu *cluster_find(struct vgic *vgic, u64 affinity)
 	return bound_vcpus[cluster->indexes[lowest_bit(target)]];
 }
 
-ALWAYS_INLINE void sgi_post(struct vcpu *target, irq_t sgi, unsigned int sources)
+ALWAYS_INLINE struct sgi_posting sgi_prepare(struct vcpu *target, irq_t sgi, unsigned int sources)
 {
-	u64 *word = &target->irq.posted_sgis.words[sgi / SGIS_PER_WORD];
+	return (struct sgi_posting){ target, &target->irq.posted_sgis.words[sgi / SGIS_PER_WORD],
+				     sgi_set_bits(sgi, sources) };
+}
 
-	atomic_set_bits(word, sgi_set_bits(sgi, sources));
+ALWAYS_INLINE void sgi_post_prepared(struct sgi_posting posting)
+{
+	atomic_set_bits(posting.word, posting.bits);
 	/* The post must be visible before the kick arrives. */
 	dsb(ishst);
-	gic_send_sgi(vcpu_gic(target), KICK_SGI);
+	gic_send_sgi(vcpu_gic(posting.target), KICK_SGI);
+}
+
+ALWAYS_INLINE void sgi_post(struct vcpu *target, irq_t sgi, unsigned int sources)
+{
+	sgi_post_prepared(sgi_prepare(target, sgi, sources));
 }
 
 /*

@@ -7,6 +7,16 @@
 
 /* Makes an SGI pending on a vCPU with virtual delivery. `sources` is a mask; on GICv3 it is 1. */
 void sgi_post(struct vcpu *target, irq_t sgi, unsigned int sources);
+
+/* The same in two halves, for a sender that knows beforehand what it will send. */
+struct sgi_posting {
+	struct vcpu *target;
+	u64 *word, bits;
+};
+
+struct sgi_posting sgi_prepare(struct vcpu *target, irq_t sgi, unsigned int sources);
+void sgi_post_prepared(struct sgi_posting posting);
+
 /* Adds a vCPU to the table of affinities, or removes it. The caller holds the vGIC's lock. */
 void cluster_set(struct vgic *vgic, const struct vcpu *vcpu, bool present);
 /* Returns NULL if the cell has no vCPU with that affinity. */

@@ -135,11 +135,12 @@ enum bulkhead_virtio_hypercall {
 
 /*
  * The bound on the work of one TAKE or COMPLETE, and so on how long a guest's reset may wait. A
- * call copies at most so many bytes. It begins no other chain or piece after so many steps: a step
- * is a chain, a piece, a buffer that it looks at, or a page that it maps.
+ * call has an allowance of so many bytes. Each byte that it copies counts, and so does each step,
+ * at 512: a step is a chain, a piece, or a buffer that it looks at. Once the allowance is spent, the
+ * call only ends the chain or piece that it is at, which is at most the record's `queue_size` steps.
  */
-#define BULKHEAD_VIRTIO_CALL_BYTES 0x10000
-#define BULKHEAD_VIRTIO_CALL_STEPS 256
+#define BULKHEAD_VIRTIO_CALL_BYTES 0x18000
+#define BULKHEAD_VIRTIO_CALL_STEPS (BULKHEAD_VIRTIO_CALL_BYTES / 512)
 
 /* A chain is two strings of bytes: its readable buffers end to end, and its writable ones. */
 struct bulkhead_virtio_chain {

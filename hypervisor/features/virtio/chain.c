@@ -2,42 +2,37 @@
 #include <features/virtio/chain.h>
 #include <features/virtio/copy.h>
 
-/* After its last allowed step, a call maps at most an indirect table and one buffer more. */
-#define MOST_PAGES(bytes) (PAGES(bytes) + 1)
-_Static_assert(BULKHEAD_VIRTIO_CALL_STEPS + MOST_PAGES(BULKHEAD_VIRTIO_CALL_BYTES) +
-			       MOST_PAGES(BULKHEAD_VIRTIO_MAX_QUEUE_SIZE *
-					  sizeof(struct ring_descriptor)) <=
+#define LARGEST_TABLE (BULKHEAD_VIRTIO_MAX_QUEUE_SIZE * sizeof(struct ring_descriptor))
+
+/*
+ * Mapping so many bytes takes at most two pages more than their whole ones, and is charged with
+ * the bytes and a step. The last step of a call may overdraw by a whole allowance, or by a table.
+ */
+_Static_assert(2 * (BULKHEAD_VIRTIO_CALL_STEPS + 1) +
+			       PAGES(BULKHEAD_VIRTIO_CALL_BYTES + LARGEST_TABLE) <=
 		       TABLE_ENTRIES,
 	       "one table maps all the buffers of a call");
-
-#define FAULT(kind, value) ((struct chain_fault){ BULKHEAD_VIRTIO_FAULT_##kind, value })
 
 /* A walk along one chain. Its copy is built in the queue's first free buffers, which are linked. */
 struct walk {
 	const struct ring_descriptor *table; /* the queue's, or an indirect one */
 	u64 table_size;
-	u32 room; /* how many more buffers the chain may have; an empty one counts too */
-	u32 used, last, next; /* how many are filled, the last of those, and the one after it */
-	u64 size, writable; /* in bytes */
+	u64 room; /* how many more buffers the chain may have */
+	u64 last, next; /* the last buffer that is filled, and the one after it */
+	u64 readable, writable; /* in bytes */
 };
-
-static ALWAYS_INLINE void *map(struct virtio_device *device, struct ram_run run, u64 rights,
-			       struct allowance *allowance)
-{
-	allowance->steps -= PAGES((run.start & PAGE_OFFSET) + run.size);
-	return view_map_buffer(&device->view, &device->ram, run, rights);
-}
 
 /* Only one table is entered, which is what ends a loop of indirect descriptors. */
 static ALWAYS_INLINE struct chain_fault enter_table(struct virtio_device *device,
 						    const struct queue *queue, struct walk *walk,
-						    struct ring_descriptor descriptor,
-						    struct allowance *allowance)
+						    struct ring_descriptor descriptor)
 {
 	u64 size = field(descriptor.details, DESCRIPTOR_SIZE);
-	struct ram_run run = ram_find(&device->ram, to_ipa_range(descriptor.address, size),
-				      BULKHEAD_REGION_READ);
+	struct ipa_range guest = to_ipa_range(descriptor.address, size);
+	struct ram_run run = { .size = size };
 
+	if (!ram_main_has(&device->ram, guest, &run.start))
+		run = ram_find(&device->ram, guest, BULKHEAD_REGION_READ);
 	if (unlikely(!(device->features & BULKHEAD_VIRTIO_F_INDIRECT_DESC) ||
 		     walk->table != queue->descriptors || descriptor.details & DESCRIPTOR_F_NEXT))
 		return FAULT(INDIRECT, size);
@@ -47,136 +42,155 @@ static ALWAYS_INLINE struct chain_fault enter_table(struct virtio_device *device
 	walk->table_size = size / sizeof(descriptor);
 	if (unlikely(walk->table_size > device->longest_chain))
 		return FAULT(TOO_LONG, device->longest_chain);
-	walk->table = map(device, run, VIEW_READ, allowance);
+	device->allowance -= size;
+	walk->table = view_map_buffer(&device->view, &device->ram, run, VIEW_READ);
 	return FAULT(NONE, 0);
+}
+
+/* Returns false if the chain has no room for it. */
+static ALWAYS_INLINE bool add_buffer(struct buffer *buffers, struct walk *walk, struct ram_run run)
+{
+	struct buffer *buffer = &buffers[walk->next];
+
+	if (unlikely(!walk->room))
+		return false;
+	walk->room--;
+	buffer->start = run.start;
+	buffer->size = run.size;
+	walk->last = walk->next;
+	walk->next = buffer->next;
+	return true;
 }
 
 /* A guest may take two adjacent regions for one, so a descriptor can become several buffers. */
-static ALWAYS_INLINE struct chain_fault add_buffers(const struct virtio_device *device,
-						    const struct queue *queue, struct walk *walk,
-						    struct ring_descriptor descriptor)
+static ALWAYS_INLINE struct chain_fault add_descriptor(const struct virtio_device *device,
+						       struct buffer *buffers, struct walk *walk,
+						       struct ring_descriptor descriptor)
 {
 	u64 size = field(descriptor.details, DESCRIPTOR_SIZE);
 	struct ipa_range rest = to_ipa_range(descriptor.address, size);
-	bool writable = descriptor.details & DESCRIPTOR_F_WRITE;
+	struct ram_run run = { .size = size };
 
-	if (writable)
+	if (descriptor.details & DESCRIPTOR_F_WRITE)
 		walk->writable += size;
-	else if (unlikely(walk->writable))
+	else if (likely(!walk->writable))
+		walk->readable += size;
+	else
 		return FAULT(ORDER, 0);
-	walk->size += size;
 
+	if (ram_main_has(&device->ram, rest, &run.start))
+		return add_buffer(buffers, walk, run) ? FAULT(NONE, 0) :
+							FAULT(TOO_LONG, device->longest_chain);
 	do {
-		struct buffer *buffer = &queue->buffers[walk->next];
-		struct ram_run run;
-
-		if (unlikely(!walk->room))
-			return FAULT(TOO_LONG, device->longest_chain);
-		walk->room--;
-		if (unlikely(!size))
-			break;
 		run = ram_find(&device->ram, rest,
-			       writable ? BULKHEAD_REGION_WRITE : BULKHEAD_REGION_READ);
-		if (unlikely(!run.size))
+			       descriptor.details & DESCRIPTOR_F_WRITE ? BULKHEAD_REGION_WRITE :
+									 BULKHEAD_REGION_READ);
+		if (!run.size && size)
 			return FAULT(BUFFER, size);
-		buffer->start = run.start;
-		buffer->size = run.size;
-		walk->used++;
-		walk->last = walk->next;
-		walk->next = buffer->next;
+		if (!add_buffer(buffers, walk, run))
+			return FAULT(TOO_LONG, device->longest_chain);
 		rest = ipa_range_at(ipa_add(rest.base, run.size), rest.size - run.size);
-	} while (unlikely(rest.size));
+	} while (rest.size);
 	return FAULT(NONE, 0);
 }
 
-ALWAYS_INLINE struct chain_fault chain_read(struct virtio_device *device, struct queue *queue,
-					    u32 head, struct allowance *allowance)
+OUT_OF_LINE struct chain_fault chain_read(struct virtio_device *device, struct queue *queue,
+					  const struct ring_descriptor *head, struct chain *chain)
 {
 	struct walk walk = { queue->descriptors, queue->size, device->longest_chain,
 			     .next = queue->free };
-	struct chain *chain = &queue->chains[head];
-	u64 index = head;
+	const struct ring_descriptor *place = head;
+	struct buffer *buffers = queue->buffers;
+	u64 count;
 
 	for (;;) {
-		struct ring_descriptor descriptor = { ring_load(&walk.table[index].address),
-						      ring_load(&walk.table[index].details) };
+		struct ring_descriptor descriptor = { ring_load(&place->address),
+						      ring_load(&place->details) };
+		u64 next = field(descriptor.details, DESCRIPTOR_NEXT);
 		struct chain_fault fault;
 
-		if (descriptor.details & DESCRIPTOR_F_INDIRECT) {
-			fault = enter_table(device, queue, &walk, descriptor, allowance);
+		if (unlikely(descriptor.details & DESCRIPTOR_F_INDIRECT)) {
+			fault = enter_table(device, queue, &walk, descriptor);
 			if (unlikely(fault.kind))
 				return fault;
-			index = 0;
+			place = walk.table;
 			continue;
 		}
-		fault = add_buffers(device, queue, &walk, descriptor);
+		fault = add_descriptor(device, buffers, &walk, descriptor);
 		if (unlikely(fault.kind))
 			return fault;
 		if (!(descriptor.details & DESCRIPTOR_F_NEXT))
 			break;
-		index = field(descriptor.details, DESCRIPTOR_NEXT);
-		if (unlikely(index >= walk.table_size))
-			return FAULT(INDEX, index);
+		if (unlikely(next >= walk.table_size))
+			return FAULT(INDEX, next);
+		place = &walk.table[next];
 	}
-	if (unlikely(walk.size > UINT32_MAX))
+	if (unlikely((walk.readable + walk.writable) >> 32))
 		return FAULT(TOO_LARGE, 0);
 
-	allowance->steps -= device->longest_chain - walk.room;
-	chain->readable = walk.size - walk.writable;
+	count = device->longest_chain - walk.room;
+	device->allowance -= count * STEP_COST;
+	chain->readable = walk.readable;
 	chain->writable = walk.writable;
-	chain->first = chain->recent = queue->free;
-	chain->last = walk.last;
-	chain->buffer_count = walk.used;
+	chain->recent = chain->first = queue->free;
 	chain->recent_offset = 0;
+	chain->last = walk.last;
+	chain->buffer_count = count;
 	queue->free = walk.next;
-	queue->free_count -= walk.used;
+	queue->free_count -= count;
 	return FAULT(NONE, 0);
 }
 
-ALWAYS_INLINE u32 chain_copy(struct virtio_device *device, struct queue *queue, struct chain *chain,
-			     enum direction direction, struct range bytes, u8 *area,
-			     struct allowance *allowance)
+static ALWAYS_INLINE u64 copy(struct virtio_device *device, const struct buffer *buffers,
+			      struct chain *chain, struct range bytes, u8 *area,
+			      enum view_right right)
 {
-	u64 start = bytes.base + (direction == TO_GUEST ? chain->readable : 0);
-	u64 left = min(bytes.size, allowance->bytes), copied = 0;
-	u32 index = chain->recent;
-	u64 skip = start - chain->recent_offset; /* from the start of the buffer at `index` */
+	u64 at = bytes.base, end = at + min(bytes.size, device->allowance);
+	u64 index = chain->recent, before = chain->recent_offset; /* the bytes before that buffer */
 
-	if (unlikely(start < chain->recent_offset)) {
+	if (unlikely(at < before)) {
 		index = chain->first;
-		skip = start;
+		before = 0;
 	}
-	for (;;) {
-		const struct buffer *buffer = &queue->buffers[index];
-		struct ram_run run;
+	for (;; index = buffers[index].next) {
+		u64 after = before + buffers[index].size;
 
-		allowance->steps--;
-		if (skip >= buffer->size) {
-			skip -= buffer->size;
-			index = buffer->next;
-			continue;
-		}
-		run = (struct ram_run){ buffer->start + skip, min(buffer->size - skip, left) };
-		if (direction == TO_GUEST)
-			arch_copy(map(device, run, VIEW_WRITE, allowance), area + copied, run.size);
-		else
-			arch_copy(area + copied, map(device, run, VIEW_READ, allowance), run.size);
-		left -= run.size;
-		if (!left || unlikely(allowance->steps <= 0)) {
+		device->allowance -= STEP_COST;
+		if (at < after) {
+			struct ram_run run = { buffers[index].start + (at - before),
+					       min(after, end) - at };
+			void *guest = view_map_buffer(&device->view, &device->ram, run, right);
+			u8 *root = area + (at - bytes.base);
+
 			chain->recent = index;
-			chain->recent_offset = start + copied - skip;
-			copied += run.size;
-			break;
+			chain->recent_offset = before;
+			device->allowance -= run.size;
+			at += run.size;
+			if (right == VIEW_WRITE)
+				arch_copy(guest, root, run.size);
+			else
+				arch_copy(root, guest, run.size);
+			if (at == end || unlikely(device->allowance <= 0))
+				return at - bytes.base;
 		}
-		copied += run.size;
-		index = buffer->next;
-		skip = 0;
+		before = after;
 	}
+}
 
-	allowance->bytes -= copied;
-	if (direction == TO_GUEST)
-		queue->bytes_in += copied;
-	else
-		queue->bytes_out += copied;
+OUT_OF_LINE u64 chain_fetch(struct virtio_device *device, struct queue *queue, struct chain *chain,
+			    struct range bytes, u8 *area)
+{
+	u64 copied = copy(device, queue->buffers, chain, bytes, area, VIEW_READ);
+
+	queue->bytes_out += copied;
+	return copied;
+}
+
+OUT_OF_LINE u64 chain_store(struct virtio_device *device, struct queue *queue, struct chain *chain,
+			    struct range bytes, u8 *area)
+{
+	u64 copied = copy(device, queue->buffers, chain, bytes, area, VIEW_WRITE);
+
+	queue->bytes_in += copied;
 	return copied;
 }

@@ -35,10 +35,10 @@ static ALWAYS_INLINE void publish(struct vcpu *self, struct virtio_device *devic
 
 	device->unpublished = 0;
 	for_each_bit(number, queues)
-		wanted |= publish_queue(device, &device->queues[number]);
+		wanted |= publish_queue(device, device_queue(device, number));
 	if (unlikely(device->starved & queues)) {
 		device->starved &= ~queues;
-		device_tell_root(device, BULKHEAD_VIRTIO_NOTIFIED(device->number));
+		device_tell_root(device, device->notified);
 	}
 	if (wanted) {
 		device->interrupts++;
@@ -68,8 +68,7 @@ static ALWAYS_INLINE void finish(struct queue *queue, struct chain *chain, u32 h
 
 /* The root may change a piece meanwhile, so each field is read once. */
 static ALWAYS_INLINE enum piece_result do_piece(struct virtio_device *device,
-						struct bulkhead_virtio_piece *piece,
-						struct allowance *allowance)
+						struct bulkhead_virtio_piece *piece)
 {
 	u32 number = read_once(&piece->queue), head = read_once(&piece->id);
 	u32 action = read_once(&piece->action), written = read_once(&piece->written);
@@ -81,7 +80,7 @@ static ALWAYS_INLINE enum piece_result do_piece(struct virtio_device *device,
 
 	if (unlikely(number >= BULKHEAD_VIRTIO_MAX_QUEUES || action > BULKHEAD_VIRTIO_FETCH))
 		return PIECE_BAD;
-	queue = &device->queues[number];
+	queue = device_queue(device, number);
 	/* A queue that is not ready has a size of 0. */
 	if (unlikely(head >= queue->size)) {
 		if (!(device->retired & BIT(number)))
@@ -98,10 +97,12 @@ static ALWAYS_INLINE enum piece_result do_piece(struct virtio_device *device,
 		return PIECE_BAD;
 
 	if (bytes.size) {
-		u32 copied = fetches ? chain_copy(device, queue, chain, FROM_GUEST, bytes,
-						  view_area_at(data), allowance) :
-				       chain_copy(device, queue, chain, TO_GUEST, bytes,
-						  view_area_at(data), allowance);
+		u8 *area = view_area_at(data);
+		u64 copied =
+			unlikely(fetches) ?
+				chain_fetch(device, queue, chain, bytes, area) :
+				chain_store(device, queue, chain,
+					    range(chain->readable + bytes.base, bytes.size), area);
 
 		if (unlikely(copied < bytes.size)) {
 			piece->start = bytes.base + copied;
@@ -112,7 +113,7 @@ static ALWAYS_INLINE enum piece_result do_piece(struct virtio_device *device,
 	}
 	if (action == BULKHEAD_VIRTIO_FINISH) {
 		finish(queue, chain, head, written);
-		device->unpublished |= BIT(number);
+		device->unpublished |= queue->bit;
 	}
 	return PIECE_DONE;
 }
@@ -120,7 +121,6 @@ static ALWAYS_INLINE enum piece_result do_piece(struct virtio_device *device,
 void virtio_complete(struct vcpu *self)
 {
 	struct virtio_device *device = data_call_begin(self, sizeof(struct bulkhead_virtio_piece));
-	struct allowance allowance = { BULKHEAD_VIRTIO_CALL_STEPS, BULKHEAD_VIRTIO_CALL_BYTES };
 	enum piece_result result = PIECE_DONE;
 	struct bulkhead_virtio_piece *list;
 	u64 done = 0, count = self->x[4];
@@ -128,11 +128,11 @@ void virtio_complete(struct vcpu *self)
 	if (unlikely(!device))
 		return;
 	list = view_area_at(self->x[3]);
-	while (done < count && !allowance_is_spent(&allowance)) {
-		result = do_piece(device, &list[done], &allowance);
+	while (done < count && device->allowance > 0) {
+		result = do_piece(device, &list[done]);
 		if (unlikely(result != PIECE_DONE))
 			break;
-		allowance.steps--;
+		device->allowance -= STEP_COST;
 		done++;
 	}
 	/* A packet may fill several chains, and a driver expects to find them all at once. */

@@ -99,13 +99,20 @@ static struct verdict check_pages_are_roots(const paddr_t *pages, size_t count)
 	return accept();
 }
 
+static void set_listening(struct virtio_device *device, bool listens)
+{
+	device->awaits_change = listens;
+	for (unsigned int number = 0; number < BULKHEAD_VIRTIO_MAX_QUEUES; number++)
+		write_once(&device->armed[number], listens);
+}
+
 static struct verdict attach(struct virtio_device *device, const paddr_t *pages, size_t count)
 {
 	if (count * PAGE_SIZE > device->record->area_size - device->view.area_size)
 		return refuse(BULKHEAD_REFUSED_VIRTIO_AREA, device->view.area_size,
 			      count * PAGE_SIZE);
 	view_extend_area(&device->view, pages, count);
-	atomic_set_bits(&device->armed, ARMED_FOR_ALL);
+	set_listening(device, true);
 	return accept();
 }
 
@@ -113,7 +120,7 @@ static struct verdict detach(struct vcpu *self, struct virtio_device *device)
 {
 	complete_abandoned_list(self, device);
 	view_forget_area(&device->view);
-	atomic_write(&device->armed, 0);
+	set_listening(device, false);
 	for (unsigned int number = 0; number < BULKHEAD_VIRTIO_MAX_QUEUES; number++)
 		device->queues[number].handed = 0;
 	return accept();
@@ -221,7 +228,7 @@ struct verdict virtio_describe(const struct call *call)
 	TRY(find_device(call, &device));
 	lock(&device->port->lock);
 	if (call->arguments[1] && device->view.area_size)
-		atomic_set_bits(&device->armed, ARMED_FOR_ALL);
+		set_listening(device, true);
 	fill_info(&info, device);
 	unlock(&device->port->lock);
 	return call_reply(call, &info, sizeof(info));

@@ -7,12 +7,22 @@
 #define SCTLR_CACHED (SCTLR_M | SCTLR_C)
 
 /* EL2 accesses the guest's pages as the guest does, so that neither needs cache maintenance. */
-static ALWAYS_INLINE void follow_memory_type(struct virtio_device *device)
+static ALWAYS_INLINE void follow_guests_caches(struct virtio_device *device)
 {
-	u64 type = ~read_once(&device->guest_sctlr) & SCTLR_CACHED ? PTE_ATTRINDX_UNCACHED : 0;
+	u32 sctlr = read_once(&device->guest_sctlr);
 
-	if (unlikely(type != device->view.memory_type))
-		view_set_memory_type(&device->view, type);
+	if (likely(sctlr == device->followed_sctlr))
+		return;
+	device->followed_sctlr = sctlr;
+	view_set_cached(&device->view, (sctlr & SCTLR_CACHED) == SCTLR_CACHED);
+}
+
+/* The area is smaller than 4 GiB, so this first test keeps the second from overflowing. */
+static ALWAYS_INLINE bool fits_area(const struct virtio_device *device, u64 offset, u64 alignment,
+				    u64 count, u64 size_of_each)
+{
+	return likely(!((offset & ~(BIT(32) - alignment)) | count >> 32)) &&
+	       likely(offset + count * size_of_each <= device->view.area_size);
 }
 
 /* Returns the device, locked and with its view entered. Or refuses the call, and returns NULL. */
@@ -38,11 +48,11 @@ static ALWAYS_INLINE struct virtio_device *data_call_begin(struct vcpu *self, si
 	} else if (unlikely(epoch != device->epoch || !device->running)) {
 		call_return(self,
 			    refuse(BULKHEAD_REFUSED_VIRTIO_STALE, device->epoch, device->status));
-	} else if (unlikely(count > UINT32_MAX || list % sizeof(u64) ||
-			    !view_area_has(&device->view, list, count * entry_size))) {
+	} else if (unlikely(!fits_area(device, list, sizeof(u64), count, entry_size))) {
 		call_return(self, refuse(BULKHEAD_REFUSED_VIRTIO_AREA, list, count * entry_size));
 	} else {
-		follow_memory_type(device);
+		follow_guests_caches(device);
+		device->allowance = BULKHEAD_VIRTIO_CALL_BYTES;
 		view_enter(&device->view);
 		return device;
 	}

@@ -19,7 +19,7 @@
 /* EL2's checked copy of a descriptor, or of as much of one as lies in one region. */
 struct buffer {
 	position_t start;
-	u32 size; /* not 0 */
+	u32 size;
 	u32 next; /* in its chain, or in the list of those that are free */
 };
 
@@ -49,9 +49,10 @@ struct queue {
 	struct chain *chains; /* by the index of the head */
 	struct buffer *buffers;
 
-	u32 depth, max_depth;
+	u16 depth, max_depth;
+	u16 number, bit; /* the second is 1 << `number` */
 	u64 requests, bytes_out, bytes_in;
-};
+} __attribute__((aligned(128)));
 
 enum ring_part {
 	PART_DESCRIPTORS,
@@ -73,10 +74,12 @@ struct driver_registers {
 struct virtio_device {
 	/* Under the lock. A guest reads `status` and `ready` without it. */
 	struct view view;
+	s64 allowance; /* what is left of the current call's BULKHEAD_VIRTIO_CALL_BYTES */
 	u64 epoch;
 	u64 features; /* as negotiated */
 	bool open; /* its cell's guest may use it */
 	bool running; /* it has DRIVER_OK, and the guest has made no fault in this epoch */
+	bool awaits_change; /* the back end has looked since it was last told of one */
 	u32 status;
 	/* A bit for each queue. */
 	u32 ready;
@@ -84,15 +87,18 @@ struct virtio_device {
 	u32 unpublished; /* it has completions that the guest cannot see yet */
 	u32 starved; /* TAKE has found too few free buffers */
 	u64 interrupts;
+	u32 followed_sctlr; /* the `guest_sctlr` that the view's attributes come from */
 
 	/* These have no lock. */
-	u32 armed; /* what the back end waits to hear of */
+	/* By queue: whether the back end waits for a notification. */
+	bool armed[BULKHEAD_VIRTIO_MAX_QUEUES];
 	u32 interrupt_status;
-	u8 guest_sctlr; /* the low bits of SCTLR_EL1, as the guest last drove the device */
+	u32 guest_sctlr; /* the low half of SCTLR_EL1, as the guest last drove the device */
 
 	/* These never change. */
 	u32 longest_chain;
-	u32 number, cell_id;
+	u32 number;
+	u32 notified, cell_id; /* the first is its BULKHEAD_VIRTIO_NOTIFIED bit */
 	u32 *news; /* its cell's */
 	struct port *port;
 	struct vdev_line line;
@@ -104,8 +110,8 @@ struct virtio_device {
 	u64 offered_features;
 	u16 queue_sizes[BULKHEAD_VIRTIO_MAX_QUEUES];
 
-	struct queue queues[BULKHEAD_VIRTIO_MAX_QUEUES];
 	struct cell_ram ram;
+	struct queue queues[BULKHEAD_VIRTIO_MAX_QUEUES];
 	struct driver_registers driver;
 	_Alignas(u64) u8 configs[2][BULKHEAD_VIRTIO_CONFIG_SIZE];
 	u32 faults;
@@ -131,12 +137,17 @@ extern struct cell_news {
 	_Alignas(64) u32 bits;
 } virtio_news[BULKHEAD_MAX_CELLS];
 
+static ALWAYS_INLINE struct queue *device_queue(struct virtio_device *device, u64 number)
+{
+	struct queue *queue = &device->queues[number];
+
+	/* With its origin hidden, the compiler keeps the address, and does not work it out anew. */
+	__asm__("" : "+r"(queue));
+	return queue;
+}
+
 #define INTERRUPT_USED_BUFFER BIT(0)
 #define INTERRUPT_CONFIGURATION BIT(1)
-
-/* The bits of `armed`: one for each queue's notification, and this. */
-#define ARMED_FOR_CHANGE BIT(BULKHEAD_VIRTIO_MAX_QUEUES)
-#define ARMED_FOR_ALL (2 * ARMED_FOR_CHANGE - 1)
 
 /* Adds a BULKHEAD_VIRTIO_NOTIFIED or _CHANGED bit. It takes no lock. */
 static ALWAYS_INLINE void device_tell_root(const struct virtio_device *device, u32 news)
@@ -145,20 +156,12 @@ static ALWAYS_INLINE void device_tell_root(const struct virtio_device *device, u
 	event_post(BULKHEAD_EVENT_VIRTIO, device->cell_id);
 }
 
-/*
- * Whatever a guest causes is told once, and not again until the back end has looked. This writes
- * even if the bit is clear. The root's next arming then comes after this write, and so its look
- * finds what the guest had done.
- */
-static ALWAYS_INLINE bool device_disarm(struct virtio_device *device, u32 bit)
-{
-	return atomic_clear_bits(&device->armed, bit) & bit;
-}
-
+/* Whatever a guest causes is told once, and not again until the back end has looked. */
 static inline void device_tell_change(struct virtio_device *device)
 {
-	if (device_disarm(device, ARMED_FOR_CHANGE))
+	if (device->awaits_change)
 		device_tell_root(device, BULKHEAD_VIRTIO_CHANGED(device->number));
+	device->awaits_change = false;
 }
 
 /* Makes the line follow `interrupt_status`. It takes no lock. */

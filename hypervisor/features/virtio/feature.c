@@ -77,6 +77,7 @@ static void create_device(struct cell *cell, struct virtio_device *device, size_
 	device->epoch = 1;
 	device->longest_chain = record->queue_size;
 	device->number = number;
+	device->notified = BULKHEAD_VIRTIO_NOTIFIED(number);
 	device->cell_id = cell->id;
 	device->news = &virtio_news[cell->id].bits;
 	device->port = port_of(cell, number);
@@ -117,7 +118,7 @@ static enum step_result build(struct cpu *self, struct cell *cell)
 	if (job->offset == 0)
 		create_device(cell, device, job->item);
 	else
-		queue_create(&device->queues[job->offset - 1], &cell->tables, record);
+		queue_create(device, job->offset - 1, &cell->tables);
 	if (job->offset == record->queues)
 		set_port(device->port, device);
 	return step_covered(job, 1, 1 + record->queues);

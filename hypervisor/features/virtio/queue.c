@@ -29,11 +29,14 @@ size_t queue_pages(const struct bulkhead_virtio_record *record)
 	return PAGES(record->queue_size * BYTES_PER_ENTRY);
 }
 
-void queue_create(struct queue *queue, struct pool *pool,
-		  const struct bulkhead_virtio_record *record)
+void queue_create(struct virtio_device *device, unsigned int number, struct pool *pool)
 {
-	queue->chains = pool_alloc(pool, queue_pages(record), 1);
-	queue->buffers = (struct buffer *)(queue->chains + record->queue_size);
+	struct queue *queue = &device->queues[number];
+
+	queue->number = number;
+	queue->bit = BIT(number);
+	queue->chains = pool_alloc(pool, queue_pages(device->record), 1);
+	queue->buffers = (struct buffer *)(queue->chains + device->record->queue_size);
 }
 
 /* Returns NULL unless the part is aligned, and lies in one region with the right that EL2 needs. */

@@ -6,8 +6,7 @@
 
 /* How many of the pool's pages queue_create() takes. */
 size_t queue_pages(const struct bulkhead_virtio_record *record);
-void queue_create(struct queue *queue, struct pool *pool,
-		  const struct bulkhead_virtio_record *record);
+void queue_create(struct virtio_device *device, unsigned int number, struct pool *pool);
 
 /* Checks what the guest has written, and makes the queue ready; or else fails the device. */
 void queue_start(struct vcpu *self, struct virtio_device *device, unsigned int number);

@@ -22,15 +22,3 @@ void ram_describe(struct cell_ram *ram, const struct config *config)
 	for_each_bit(color, colors_pattern(config_colors(config).colors))
 		ram->colors[ram->color_count++] = color;
 }
-
-struct ram_run ram_find_beyond_main(const struct cell_ram *ram, struct ipa_range guest, u32 right)
-{
-	for (const struct ram_region *region = &ram->regions[1]; region->guest.size; region++) {
-		u64 offset = ipa_range_offset(region->guest, guest.base);
-
-		if (offset < region->guest.size && region->rights & right)
-			return (struct ram_run){ region->start + offset,
-						 min(guest.size, region->guest.size - offset) };
-	}
-	return (struct ram_run){ 0 };
-}

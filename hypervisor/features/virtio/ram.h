@@ -38,18 +38,29 @@ struct ram_run {
 
 void ram_describe(struct cell_ram *ram, const struct config *config);
 
-struct ram_run ram_find_beyond_main(const struct cell_ram *ram, struct ipa_range guest, u32 right);
-
 /* The size is 0 unless the range's first byte is in RAM that has the right. */
 static ALWAYS_INLINE struct ram_run ram_find(const struct cell_ram *ram, struct ipa_range guest,
 					     u32 right)
 {
+	for (const struct ram_region *region = ram->regions; region->guest.size; region++) {
+		u64 offset = ipa_range_offset(region->guest, guest.base);
+
+		if (offset < region->guest.size && region->rights & right)
+			return (struct ram_run){ region->start + offset,
+						 min(guest.size, region->guest.size - offset) };
+	}
+	return (struct ram_run){ 0 };
+}
+
+/* The usual case, in fewer steps: whether a range of under 4 GiB lies in the main RAM, and where. */
+static ALWAYS_INLINE bool ram_main_has(const struct cell_ram *ram, struct ipa_range guest,
+				       position_t *start)
+{
 	const struct ram_region *main = &ram->regions[0];
 	u64 offset = ipa_range_offset(main->guest, guest.base);
 
-	if (unlikely(offset >= main->guest.size))
-		return ram_find_beyond_main(ram, guest, right);
-	return (struct ram_run){ main->start + offset, min(guest.size, main->guest.size - offset) };
+	*start = main->start + offset;
+	return likely(offset < main->guest.size) && likely(offset + guest.size <= main->guest.size);
 }
 
 /* The page at a position that is page-aligned. */

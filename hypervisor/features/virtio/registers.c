@@ -140,11 +140,21 @@ static COLD void write_register(struct vcpu *self, struct virtio_device *device,
 	}
 }
 
-static OUT_OF_LINE __attribute__((flatten)) u64 notify(struct virtio_device *device, u32 queue)
+/*
+ * The root may arm the queue again between the test and the disarming. It is told afterwards, so it
+ * then looks, and arms, once more.
+ */
+static OUT_OF_LINE __attribute__((flatten)) u64 notify(struct virtio_device *device, u64 queue)
 {
+	bool *armed = &device->armed[queue % BULKHEAD_VIRTIO_MAX_QUEUES];
+
 	note_caches(device);
-	if (device_disarm(device, BIT(queue % BULKHEAD_VIRTIO_MAX_QUEUES)))
-		device_tell_root(device, BULKHEAD_VIRTIO_NOTIFIED(device->number));
+	/* TAKE arms and then reads the ring. So either it sees the chain, or this sees it armed. */
+	dmb(ish);
+	if (likely(read_once(armed))) {
+		write_once(armed, false);
+		device_tell_root(device, device->notified);
+	}
 	return 0;
 }
 
@@ -160,19 +170,20 @@ static OUT_OF_LINE u64 other_write(struct vcpu *self, struct virtio_device *devi
 	return 0;
 }
 
-/* The configuration space may be read at any width. The other registers have 32 bits. */
+/*
+ * The configuration space may be read at any width. The other registers have 32 bits, though
+ * a notification of any width counts.
+ */
 static u64 access(struct vcpu *self, struct mmio_access made, u64 value, void *state)
 {
 	struct virtio_device *device =
 		(struct virtio_device *)state + made.offset / BULKHEAD_VIRTIO_SLOT_SIZE;
 	u32 offset = made.offset % BULKHEAD_VIRTIO_SLOT_SIZE;
 
-	if (made.write) {
-		if (unlikely(made.size != sizeof(u32)))
-			return 0;
-		return offset == QUEUE_NOTIFY ? notify(device, value) :
-						other_write(self, device, offset, value);
-	}
+	if (likely(offset == QUEUE_NOTIFY && made.write))
+		return notify(device, value);
+	if (made.write)
+		return made.size == sizeof(u32) ? other_write(self, device, offset, value) : 0;
 	if (offset >= CONFIG)
 		return read_config(device, offset - CONFIG, made.size);
 	if (unlikely(made.size != sizeof(u32)))

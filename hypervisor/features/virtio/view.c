@@ -40,7 +40,8 @@ void view_create(struct view *view, struct pool *pool, u64 most_area)
 
 	view->ttbr = pool_physical(pool, top).pa;
 	view->rings = level_2 + TABLE_ENTRIES;
-	view->buffers = view->next_buffer = view->rings + TABLE_ENTRIES;
+	view->buffers = view->next_entry = view->rings + TABLE_ENTRIES;
+	view->next_address = VIEW_BUFFERS;
 	view->area = view->buffers + TABLE_ENTRIES;
 
 	/* EL2's top table never changes, so the copy stays true. */
@@ -49,13 +50,16 @@ void view_create(struct view *view, struct pool *pool, u64 most_area)
 	*entry_for(level_1, 1, EL2_VIEW_AREA) = table_entry(pool, level_2);
 	for (size_t n = 0; n < last_level_tables(most_area); n++)
 		level_2[n] = table_entry(pool, view->rings + n * TABLE_ENTRIES);
-	publish();
+	view_set_cached(view, false);
 }
 
 void *view_map_ring(struct view *view, const struct cell_ram *ram, size_t page, struct ram_run run,
-		    u64 rights)
+		    enum view_right right)
 {
-	view_fill(view, ram, view->rings + page, run, rights);
+	u64 *entry = view->rings + page;
+
+	for (position_t at = run.start & ~PAGE_OFFSET; at < run.start + run.size; at += PAGE_SIZE)
+		*entry++ = ram_page(ram, at).pa | view->attributes[right];
 	publish();
 	return va_pointer(to_va(VIEW_RINGS + page * PAGE_SIZE + (run.start & PAGE_OFFSET)));
 }
@@ -66,19 +70,22 @@ void view_unmap_rings(struct view *view, unsigned int queue)
 	publish();
 }
 
-void view_set_memory_type(struct view *view, u64 memory_type)
+COLD void view_set_cached(struct view *view, bool cached)
 {
+	u64 type = cached ? 0 : PTE_ATTRINDX_UNCACHED;
+
+	view->attributes[VIEW_READ] = BULKHEAD_PTE_RODATA | type;
+	view->attributes[VIEW_WRITE] = BULKHEAD_PTE_DATA | type;
 	for (size_t n = 0; n < BULKHEAD_VIRTIO_MAX_QUEUES * VIEW_PAGES_PER_QUEUE; n++)
 		if (view->rings[n])
-			view->rings[n] ^= view->memory_type ^ memory_type;
-	view->memory_type = memory_type;
+			view->rings[n] = (view->rings[n] & ~PTE_ATTRINDX_UNCACHED) | type;
 	publish();
 }
 
 void view_extend_area(struct view *view, const paddr_t *pages, size_t count)
 {
 	for (size_t n = 0; n < count; n++)
-		view->area[PAGES(view->area_size) + n] = pages[n].pa | VIEW_WRITE;
+		view->area[PAGES(view->area_size) + n] = pages[n].pa | BULKHEAD_PTE_DATA;
 	view->area_size += count * PAGE_SIZE;
 	publish();
 }

@@ -22,28 +22,32 @@
 /* Each queue's share of VIEW_RINGS. */
 #define VIEW_PAGES_PER_QUEUE 16
 
-#define VIEW_READ BULKHEAD_PTE_RODATA
-#define VIEW_WRITE BULKHEAD_PTE_DATA
+enum view_right {
+	VIEW_READ,
+	VIEW_WRITE,
+};
 
 struct view {
+	u64 *next_entry; /* the first of `buffers` that is free */
+	u64 next_address; /* that it would map */
+	u64 attributes[VIEW_WRITE + 1]; /* of an entry for a page of the guest's */
 	u64 ttbr;
-	u64 *next_buffer; /* the first entry of `buffers` that is free */
 	u64 *buffers, *rings, *area; /* last-level entries; the area's tables are contiguous */
 	u64 area_size;
-	u64 memory_type; /* of the guest's pages: 0 for write-back, or PTE_ATTRINDX_UNCACHED */
 };
 
 /* How many of the pool's pages view_create() takes. */
 size_t view_pages(u64 most_area);
+/* It starts as for a guest whose caches are off. */
 void view_create(struct view *view, struct pool *pool, u64 most_area);
 
 /* These five change what lasts from call to call. No CPU is in the view. */
 
 /* Maps part of a queue, from one of the pages of VIEW_RINGS on. Returns its address. */
 void *view_map_ring(struct view *view, const struct cell_ram *ram, size_t page, struct ram_run run,
-		    u64 rights);
+		    enum view_right right);
 void view_unmap_rings(struct view *view, unsigned int queue);
-void view_set_memory_type(struct view *view, u64 memory_type);
+void view_set_cached(struct view *view, bool cached); /* for the guest's pages */
 void view_extend_area(struct view *view, const paddr_t *pages, size_t count);
 void view_forget_area(struct view *view);
 
@@ -56,55 +60,41 @@ static ALWAYS_INLINE void view_enter(struct view *view)
 
 static ALWAYS_INLINE void view_leave(struct view *view)
 {
-	u64 *entry = view->next_buffer;
+	u64 *entry = view->next_entry, *first = view->buffers;
 
 	write_sysreg(ttbr0_el2, image.root_table);
 	/* No walk may start from the view's table once the TLBI has run. */
 	isb();
 	tlbi(alle2);
 	dsb(nsh);
-	while (entry != view->buffers)
+	while (entry != first)
 		write_once(--entry, 0);
-	view->next_buffer = entry;
+	view->next_entry = first;
+	view->next_address = VIEW_BUFFERS;
 	/* The walker of the next CPU to enter must find those entries cleared. */
 	dsb(ishst);
 }
 
-static ALWAYS_INLINE u64 *view_fill(const struct view *view, const struct cell_ram *ram, u64 *entry,
-				    struct ram_run run, u64 rights)
-{
-	position_t page = run.start & ~PAGE_OFFSET;
-
-	do {
-		write_once(entry++, ram_page(ram, page).pa | rights | view->memory_type);
-		page += PAGE_SIZE;
-	} while (unlikely(page < run.start + run.size));
-	return entry;
-}
-
-/* How many pages this call has mapped. */
-static ALWAYS_INLINE size_t view_buffer_pages(const struct view *view)
-{
-	return view->next_buffer - view->buffers;
-}
-
 /* Maps a run, which is not empty, until view_leave(). The bound on a call's work leaves room. */
 static ALWAYS_INLINE void *view_map_buffer(struct view *view, const struct cell_ram *ram,
-					   struct ram_run run, u64 rights)
+					   struct ram_run run, enum view_right right)
 {
-	u64 address = VIEW_BUFFERS + view_buffer_pages(view) * PAGE_SIZE;
+	u64 *entry = view->next_entry;
+	u64 address = view->next_address, first = address + (run.start & PAGE_OFFSET);
+	position_t page = run.start & ~PAGE_OFFSET;
 
-	view->next_buffer = view_fill(view, ram, view->next_buffer, run, rights);
+	for (;; page += PAGE_SIZE) {
+		write_once(entry++, ram_page(ram, page).pa | view->attributes[right]);
+		address += PAGE_SIZE;
+		if (likely(address >= first + run.size))
+			break;
+	}
+	view->next_entry = entry;
+	view->next_address = address;
 	/* This CPU's walker must see the entries before the first access through them. */
 	dsb(nshst);
 	isb();
-	return va_pointer(to_va(address + (run.start & PAGE_OFFSET)));
-}
-
-/* Whether `size` bytes from an offset lie within the area. */
-static ALWAYS_INLINE bool view_area_has(const struct view *view, u64 offset, u64 size)
-{
-	return offset <= view->area_size && size <= view->area_size - offset;
+	return va_pointer(to_va(first));
 }
 
 static ALWAYS_INLINE void *view_area_at(u64 offset)

@@ -173,12 +173,14 @@ static void check_changes(void)
 
 static void check_work(void)
 {
-	/* The last chain may be of the greatest length, and its last buffer of the greatest size. */
-	u64 last = rig.queue_size + 1 + PAGES(BULKHEAD_VIRTIO_CALL_BYTES) + 3;
-	u64 ring_pages = RIG_QUEUES * 6;
+	/* The last chain may be of the greatest length, and begin with an indirect descriptor. */
+	u64 descriptors = BULKHEAD_VIRTIO_CALL_STEPS + rig.queue_size + 1;
+	/* A step maps at most two pages more than its bytes fill, and each queue has three of rings. */
+	u64 pages =
+		2 * BULKHEAD_VIRTIO_CALL_STEPS + PAGES(BULKHEAD_VIRTIO_CALL_BYTES) + 3 * RIG_QUEUES;
 
 	CHECK(now.bytes <= BULKHEAD_VIRTIO_CALL_BYTES);
-	CHECK(now.descriptors + now.pages <= BULKHEAD_VIRTIO_CALL_STEPS + last + ring_pages);
+	CHECK(now.descriptors <= descriptors && now.pages <= pages);
 }
 
 struct verdict checked_data_call(u32 number, const u64 arguments[7], void (*meddle)(guest_t loaded))

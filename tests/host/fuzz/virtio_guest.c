@@ -21,7 +21,7 @@ static guest_t take_address(void)
 static struct virtq_desc take_descriptor(void)
 {
 	guest_t address = take_address();
-	u32 size = NEAR(0, 1, 16, 64, PAGE_SIZE, 70 * KIB);
+	u32 size = NEAR(0, 1, 16, 64, PAGE_SIZE, 97 * KIB);
 	u16 flags = take(8);
 
 	return (struct virtq_desc){ address, size, flags, NEAR(0, 1, 3, rig.queue_size) };
@@ -55,7 +55,7 @@ static void post(void)
 	u16 head = take(rig.queue_size), first = indirect ? 0 : head;
 	u32 count = ONE_OF(1, 2, 3, rig.queue_size - first), readable = take(count + 1);
 	guest_t address = take_address();
-	u32 size = NEAR(1, 16, 512, PAGE_SIZE, 70 * KIB);
+	u32 size = NEAR(1, 16, 512, PAGE_SIZE, 97 * KIB);
 
 	for (u32 n = 0; n < count && first + n < 256; n++)
 		driver_describe(indirect ? RIG_TABLE : RIG_DESCRIPTORS(queue), first + n,

@@ -23,7 +23,7 @@ static void reap(void)
 			u32 head = element[0] / 2;
 
 			CHECK(element[0] % 2 == 0 && head < HEADS && in_flight[queue][head]);
-			CHECK(element[1] <= 80 * KIB);
+			CHECK(element[1] <= 97 * KIB);
 			in_flight[queue][head] = false;
 		}
 	}
@@ -37,7 +37,7 @@ static void post(void)
 		return;
 	in_flight[queue][head] = true;
 	POST(queue, 2 * head, { READABLE(head), 40 },
-	     { WRITABLE, ONE_OF(1, 100, 80 * KIB), F_WRITE });
+	     { WRITABLE, ONE_OF(1, 100, 97 * KIB), F_WRITE });
 	checked_register_write(MMIO_QUEUE_NOTIFY, queue);
 }
 
@@ -56,7 +56,7 @@ static struct bulkhead_virtio_piece take_piece(void)
 	piece.id = NEAR(0, 2);
 	piece.action = take(4);
 	piece.start = NEAR(0, 0, 39, 99, UINT32_MAX);
-	piece.size = NEAR(0, 1, 40, 100, 80 * KIB);
+	piece.size = NEAR(0, 1, 40, 100, 97 * KIB);
 	piece.data = NEAR(AREA_DATA, AREA_DATA, 0, AREA_SIZE - 40, UINT32_MAX);
 	piece.written = NEAR(0, 1);
 	return piece;
@@ -127,7 +127,7 @@ static void control_anyhow(void)
 
 static void check_no_secret(const u8 *page)
 {
-	const u64 secrets = SECRET * 0x0101010101010101;
+	const u64 secrets = SECRET * 0x0101010101010101UL;
 
 	REQUIRE(!memmem(page, PAGE_SIZE, &secrets, sizeof(secrets)), "a secret has got out");
 }

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * property: A sealed root reaches only the hypercalls that are listed here, which read or which ask
- *   the cells. Any other cell reaches only those about itself. Every other call is refused before
- *   its handler runs. Neither that nor a second seal clears the seal.
- * bounds: Every hypercall of the core and of the features below, with any arguments.
+ * property: A sealed root reaches only the hypercalls that are listed here, which read, ask
+ *   the cells, or serve their virtio devices. Any other cell reaches only those about itself.
+ *   Every other call is refused before its handler runs. Neither that nor a second seal clears
+ *   the seal.
+ * bounds: Every hypercall of the core and of the features below, with any arguments; but not the
+ *   direct calls, which entry/calls.c gives to the root alone.
  *   test_seal.py checks that the listed calls cannot write the seal either.
  * sources: hypervisor/cell/cell.c hypervisor/features/supervision/seal.c
  *   hypervisor/features/bandwidth/feature.c hypervisor/features/debug/feature.c
  *   hypervisor/features/jailhouse/feature.c hypervisor/features/smmu/feature.c
- *   hypervisor/features/supervision/feature.c
+ *   hypervisor/features/supervision/feature.c hypervisor/features/virtio/feature.c
  * options: --unwind 65 --slice-formula --object-bits 12
  * speed: slow
  *
@@ -25,17 +27,19 @@
 #include <bulkhead/bandwidth.h>
 #include <bulkhead/dma.h>
 #include <bulkhead/supervision.h>
+#include <bulkhead/virtio.h>
 #include <cell/feature.h>
 #include <proof.h>
 
 extern const struct feature bandwidth_feature, debug_feature, jailhouse_feature, smmu_feature,
-	supervision_feature;
+	supervision_feature, virtio_feature;
 
 /* The linker would gather these. The other features have no hypercalls. */
 const struct feature *const __start_built_features[] = {
-	&bandwidth_feature, &debug_feature, &jailhouse_feature, &smmu_feature, &supervision_feature,
+	&bandwidth_feature, &debug_feature,	  &jailhouse_feature,
+	&smmu_feature,	    &supervision_feature, &virtio_feature,
 };
-#define __stop_built_features (__start_built_features + 5)
+#define __stop_built_features (__start_built_features + 6)
 
 #include <entry/hypercall.c>
 
@@ -68,6 +72,8 @@ static bool is_for_sealed_root(u32 number)
 	case BULKHEAD_HC_WATCHDOG_INFO:
 	case BULKHEAD_HC_EVIDENCE_LIST:
 	case BULKHEAD_HC_EVIDENCE_READ:
+	case BULKHEAD_HC_VIRTIO_CONTROL:
+	case BULKHEAD_HC_VIRTIO_INFO:
 	case BULKHEAD_HC_ASK_CELLS:
 	case BULKHEAD_HC_MACHINE_ENDS:
 	case BULKHEAD_HC_SEAL:

@@ -143,7 +143,7 @@ TEST(a_mebibyte_moves_in_bounded_pieces_with_no_broadcast)
 		u32 size = min(ROOM, MIB - done);
 		struct verdict calls = COMPLETE({ 0, 0, FETCH, done, size, AREA_DATA });
 
-		CHECK(!calls.refusal && calls.value <= 2);
+		CHECK(!calls.refusal && calls.value <= 3);
 		for (u64 at = 0; at < size; at += PAGE_SIZE / 2)
 			CHECK_EQUAL(*area_at(AREA_DATA + at), (done + at) / PAGE_SIZE * 7 % 20 + 1);
 	}

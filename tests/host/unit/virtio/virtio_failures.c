@@ -3,7 +3,7 @@
 #include <unit/virtio/cell.h>
 
 #define ANSWER 0x22
-#define LARGE (96 * KIB) /* more than one call copies */
+#define LARGE (100 * KIB) /* more than one call copies */
 
 static void begin_completing(const struct bulkhead_virtio_piece *pieces, size_t count)
 {
