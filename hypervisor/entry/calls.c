@@ -106,8 +106,8 @@ static OUT_OF_LINE void search_services(struct vcpu *self, u64 syndrome)
 	unmatched_call(self, syndrome);
 }
 
-/* All of the guest's registers have been saved. */
-static void checked_hypercall(struct vcpu *self, u64 syndrome)
+/* All of the guest's registers have been saved. Flattening takes in the checks of the call. */
+static __attribute__((flatten)) void checked_hypercall(struct vcpu *self, u64 syndrome)
 {
 	services[SERVICE_HYPERCALLS].serve(self);
 }
