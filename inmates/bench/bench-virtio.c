@@ -4,6 +4,7 @@
  * has a mark before and after it, and then prints its name and how many times it did its thing.
  */
 #include <inmate.h>
+#include <inmate/virtio.h>
 #include "common/mark.h"
 
 #define ROUNDS 64

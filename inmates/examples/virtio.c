@@ -6,6 +6,7 @@
  *	port=5000
  */
 #include <inmate.h>
+#include <inmate/vsock.h>
 
 static const char signature[] = "Bulkhead's example";
 
@@ -50,7 +51,7 @@ static void count_runs(void)
 
 static void await_news(struct vsock *vsock)
 {
-	if (!virtio_wait(&vsock->device))
+	if (!vsock_wait(vsock))
 		panic("the vsock device needs a reset");
 }
 

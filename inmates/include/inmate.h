@@ -25,8 +25,6 @@
 #include <inmate/spinlock.h>
 #include <inmate/string.h>
 #include <inmate/timer.h>
-#include <inmate/virtio.h>
-#include <inmate/vsock.h>
 #include <inmate/watchdog.h>
 
 #if !__STDC_HOSTED__

@@ -6,6 +6,7 @@ import subprocess
 
 from bulkhead_config.descriptor import (
     CONSOLE_SIZE,
+    Backend,
     Descriptor,
     Donation,
     Item,
@@ -14,6 +15,9 @@ from bulkhead_config.descriptor import (
     NoteType,
     Region,
     RegionFlag,
+    Virtio,
+    VirtioId,
+    VirtioNote,
 )
 from tool.images import MIB, RAM
 
@@ -46,6 +50,19 @@ def cell(size=16 * MIB, *, base=RAM, room=16 * MIB, bootargs=None, regions=(), p
     if preload:
         notes.append(Item(NoteType.PRELOAD, struct.pack("<Q", preload[0]) + preload[1]))
     return Descriptor(Kind.CELL, "motor", records, notes)
+
+
+def virtio_cell():
+    descriptor = cell()
+    for device, note in {
+        VirtioId.BLOCK: VirtioNote(Backend.BLOCK, serial="s" * 20, source="/disk"),
+        VirtioId.NET: VirtioNote(Backend.NET, source="tap0"),
+        VirtioId.VSOCK: VirtioNote(Backend.VSOCK, cid=3),
+        VirtioId.FS: VirtioNote(Backend.VHOST_USER, tag="t" * 36, source="/socket"),
+    }.items():
+        descriptor.records.append(Virtio(0x0A00_0000, 48, device, 1, 256, MIB))
+        descriptor.notes.append(note.item())
+    return descriptor
 
 
 def jailhouse_cell(reset_address=0):

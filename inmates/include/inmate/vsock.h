@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Stream sockets to programs in Linux, which use AF_VSOCK. No call waits: where one says "not yet",
- * call it again, if you like after virtio_wait(). Each also does what vsock_poll() does.
+ * Stream sockets to programs in Linux, which use AF_VSOCK. Only vsock_wait() waits: where a call
+ * says "not yet", repeat it after that, or in the next period. Each also does what vsock_poll() does.
  */
 #ifndef INMATE_VSOCK_H
 #define INMATE_VSOCK_H
@@ -28,6 +28,7 @@ struct vsock {
 	struct virtio_queue receive, transmit, events;
 	struct vsock_packet *packets, *unused;
 	unsigned int unsent;
+	bool has_news;
 	uint32_t event, last_port;
 	struct vsock_socket *sockets;
 };
@@ -55,6 +56,12 @@ void vsock_release(struct vsock *vsock);
 
 /* Takes in what has arrived, and so brings each socket's state up to date. */
 void vsock_poll(struct vsock *vsock);
+
+/*
+ * Waits unless something has arrived, or has been sent, since its last call. It is as
+ * virtio_wait() otherwise, which would miss what another call has taken in.
+ */
+bool vsock_wait(struct vsock *vsock);
 
 /* Whether Linux has taken all that was sent. What it has not is lost when the cell stops. */
 bool vsock_all_sent(struct vsock *vsock);

@@ -241,6 +241,7 @@ static void take_packets(struct vsock *vsock)
 	       (packet = virtio_queue_collect(&vsock->receive, &size))) {
 		handle(vsock, packet, size);
 		offer(vsock, packet);
+		vsock->has_news = true;
 		taken++;
 	}
 	if (taken)
@@ -264,14 +265,24 @@ void vsock_poll(struct vsock *vsock)
 	while ((packet = virtio_queue_collect(&vsock->transmit, NULL))) {
 		make_unused(vsock, packet);
 		vsock->unsent--;
+		vsock->has_news = true;
 	}
 	if (virtio_queue_collect(&vsock->events, NULL)) {
 		if (vsock->event == EVENT_TRANSPORT_RESET)
 			on_transport_reset(vsock);
 		offer_event(vsock);
+		vsock->has_news = true;
 	}
 	take_packets(vsock);
 	send_owed(vsock);
+}
+
+bool vsock_wait(struct vsock *vsock)
+{
+	const bool had_news = vsock->has_news;
+
+	vsock->has_news = false;
+	return had_news || virtio_wait(&vsock->device);
 }
 
 bool vsock_all_sent(struct vsock *vsock)

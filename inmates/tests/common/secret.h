@@ -3,6 +3,7 @@
 #ifndef TESTS_SECRET_H
 #define TESTS_SECRET_H
 
+#include <inmate/virtio.h>
 #include "check.h"
 
 /* Fills the memory for buffers with it. Each of its bytes has the highest bit, and no public one has. */

@@ -3,6 +3,7 @@
  * A periodic task that writes to its disk and reads that back from within its period, whatever
  * becomes of the daemon and of Linux. It reports on a UART of its own once Linux has died.
  */
+#include <inmate/virtio.h>
 #include "common/check.h"
 
 #define PERIOD_US 1000

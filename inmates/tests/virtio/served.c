@@ -3,6 +3,7 @@
  * The library's virtio drivers. The first disk has 4 MiB and the serial number "first", and the
  * second is read-only and full of "R". In a cell, a program echoes at the root's port 7000.
  */
+#include <inmate/vsock.h>
 #include "common/secret.h"
 
 #define SECTOR VIRTIO_SECTOR_SIZE
@@ -129,7 +130,7 @@ static void connect_to(uint32_t port)
 		virtio_use_interrupt(&vsock.device, IRQ_PRIORITY_DEFAULT, NULL, NULL);
 	}
 	vsock_connect(&vsock, &socket, VSOCK_ROOT_CID, port);
-	while (socket.state == VSOCK_CONNECTING && virtio_wait(&vsock.device))
+	while (socket.state == VSOCK_CONNECTING && vsock_wait(&vsock))
 		vsock_poll(&vsock);
 }
 
@@ -148,11 +149,8 @@ TEST(socket_carries_many_times_its_buffer_both_ways)
 		EXPECT(put >= VIRTIO_AGAIN && (got > 0 || got == VIRTIO_AGAIN), true);
 		out += put > 0 ? put : 0;
 		in += got > 0 ? got : 0;
-		/* Receiving may have brought credit, so send once more before sleeping. */
-		if (got < 0 && (put = vsock_send(&socket, sent + out, size - out)) > 0)
-			out += put;
-		else if (got < 0 && socket.received == socket.read)
-			virtio_wait(&vsock.device);
+		if (put <= 0 && got < 0)
+			EXPECT(vsock_wait(&vsock), true);
 	}
 	EXPECT(memcmp(sent, received, size), 0);
 	EVENTUALLY(vsock_close(&socket), true);

@@ -76,9 +76,10 @@ STEPS = {
 PROGRAMS = [f"tests/programs/{name}" for name in ("virtio-port", "vsock-peer", "find-in-process")]
 
 
-def run_steps(**options):
+def run_steps(locked_down=False, **options):
+    lock = "cd /sys/kernel; mount -t securityfs none security; echo integrity >security/lockdown"
     return boot(
-        STEPS,
+        STEPS | {"enable": STEPS["enable"] + lock * locked_down},
         system=SYSTEM,
         prelude=virtio_guest.PRELUDE + HELPERS,
         add=[*PROGRAMS, "inmates/tests/served.elf", "inmates/tests/probed.elf"],
@@ -145,7 +146,7 @@ class TestInCells:
     "options",
     [
         {"check_maintenance": True},
-        {"kernel": "6.1"},
+        {"kernel": "6.1", "locked_down": True, "omit": "mem"},
         {"kernel": "6.12-rt"},
         {"kernel": "6.12-16k", "cpu": "cortex-a76"},
         {"kernel": "newest"},

@@ -335,6 +335,7 @@ def write_fuzzing_seeds(folder):
     for index, descriptor in enumerate([cell(preload=(RAM + MIB, CODE[:8])), jailhouse_cell()]):
         for number, image in enumerate(images):
             (folder / f"seed-{index}-{number}").write_bytes(descriptor.encode() + image)
+    (folder / "seed-virtio").write_bytes(virtio_cell().encode() + CODE)
 
 
 def test_parsers_survive_fuzzing(tmp_path):
