@@ -12,7 +12,7 @@ import pytest
 
 from bulkhead_config.descriptor import Region, RegionFlag
 from harness import SOURCE, built
-from tool.cells import PRIVATE, cell, dtc, jailhouse_cell, tree
+from tool.cells import PRIVATE, cell, dtc, jailhouse_cell, tree, virtio_cell
 from tool.images import (
     EM_ARM,
     EM_X86_64,
