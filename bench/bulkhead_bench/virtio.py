@@ -20,7 +20,7 @@ virtio = [{{ type = "block", path = "/tmp/disk.img" }}]
 # Management calls broadcast invalidations, so the root asks nothing until the guest has finished.
 SCRIPT = """
 truncate -s 1M /tmp/disk.img
-bulkhead enable system.cell
+BULKHEAD_LOG=off bulkhead enable system.cell
 bulkhead cell run guest.cell bench-virtio.elf
 sleep 4
 bulkhead cell console guest

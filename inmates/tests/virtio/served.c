@@ -118,7 +118,7 @@ TEST(random_bytes_have_every_value)
 	EXPECT(virtio_rng_read(&rng, received, 10001), VIRTIO_OK);
 	for (unsigned int i = 0; i < 10001; i++)
 		seen[received[i]] = true;
-	EXPECT(memchr(seen, false, sizeof(seen)), NULL);
+	EXPECT(memchr(seen, 0, sizeof(seen)), NULL);
 	virtio_close(&rng.device);
 }
 

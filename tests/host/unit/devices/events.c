@@ -113,16 +113,20 @@ TEST(a_cell_that_restarts_for_ever_costs_a_deaf_root_one_interrupt_and_displaces
 
 TEST(a_muted_kind_waits_in_the_ring_and_another_still_interrupts)
 {
+	u64 id;
+
 	enable(BIT(0));
+	id = run_on(1, BIT(1));
+	read_console(id);
 	listen_on(CORE(0));
 	CHECK_ACCEPTED(call((enum bulkhead_hypercall)BULKHEAD_HC_EVENT_TAKE, SGI,
 			    BIT(BULKHEAD_EVENT_CONSOLE), 0));
-	event_post(BULKHEAD_EVENT_CONSOLE, 1);
+	print(CORE(1), 10);
 	CHECK_EQUAL(interrupts_on(CORE(0)), 0);
-	event_post(BULKHEAD_EVENT_VIRTIO, 2);
+	power_off(CORE(1));
 	CHECK_EQUAL(interrupts_on(CORE(0)), 1);
-	CHECK_NEXT(CONSOLE, 1);
-	CHECK_NEXT(VIRTIO, 2);
+	CHECK_NEXT(CONSOLE, id);
+	CHECK_NEXT(STATE, id);
 }
 
 TEST(the_ring_holds_an_event_of_every_kind_for_every_cell)
