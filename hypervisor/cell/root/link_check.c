@@ -132,6 +132,7 @@ struct verdict links_check(const struct config *system, u64 leaving, struct link
 
 	*needs = (struct link_needs){ 0 };
 	TRY(check_tables_and_colors(system));
+	TRY(check_removals(system, leaving));
 	for (size_t n = 0; (record = config_record(system, BULKHEAD_RECORD_LINK, n)); n++) {
 		struct system_link link = link_described(system, record);
 
@@ -147,6 +148,5 @@ struct verdict links_check(const struct config *system, u64 leaving, struct link
 		TRY(check_roots_end(system, record, leaving, &slots));
 	}
 	needs->bridge = slots;
-	TRY(check_removals(system, leaving));
 	return check_spare_pages(needs->pages);
 }

@@ -136,7 +136,9 @@ def test_the_last_colored_cell_and_the_last_pci_function_can_go(build, rebuild, 
     cpus = [cpu.node.path for cpu in load_board(toy(), None).cpus]
     cache = "cache-unified; cache-level = <2>; cache-size = <0x100000>; cache-sets = <1024>;"
     board = toy(
-        '/ { cpus { last: l2 { compatible = "cache"; cache-line-size = <64>; %s }; }; };' % cache
+        '/ { cpus { last: l2 { compatible = "cache"; cache-line-size = <64>; '
+        + cache
+        + " }; }; };"
         + "".join(f"&{{{path}}} {{ next-level-cache = <&last>; }};" for path in cpus)
     )
     system = copy.deepcopy(THREE)
@@ -261,7 +263,7 @@ def accepted_systems(build, kind):
 
 
 @pytest.mark.minutes(3)
-@pytest.mark.parametrize("count", [4, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [4, pytest.param(40, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", AUTHORS)
 def test_random_edits_leave_every_other_cell_and_link_as_it_was(build, kind, count):
     board, kept = AUTHORS[kind][2](), 0

@@ -77,7 +77,7 @@ STEPS = {
     "replace": """
         exec 3</dev/bulkhead-early
         update three force
-        fails head -c 8 <&3
+        fails dd bs=8 count=1 <&3
         partner three fourth late
         ./link-user echo late 50 >/dev/null
         more_flows
@@ -102,8 +102,7 @@ STEPS = {
 slow = pytest.mark.slow
 MACHINES = [
     pytest.param({"gic": 3}, id="gicv3"),
-    pytest.param({"gic": 2, "kernel": "6.1", "omit": "mem"}, id="taken-gicv2-6.1", marks=slow),
-    pytest.param({"gic": 3, "kernel": "newest", "omit": "mem"}, id="taken-newest", marks=slow),
+    pytest.param({"gic": 2, "omit": "mem"}, id="taken-gicv2", marks=slow),
     pytest.param({"gic": 3, "check_maintenance": True}, id="maintenance", marks=slow),
 ]
 

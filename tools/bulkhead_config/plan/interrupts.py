@@ -47,11 +47,13 @@ class IrqAssigner:
             )
         known = system.board.known_spare_irqs if spec.spare_irqs is None else []
         self.known = [irq for irq in self.spare if irq in known]
-        named_by_cells = {irq for cell in system.cells for irq in _named_irqs(cell)}
-        self.held = keep_spares(system, set(self.spare) - named_by_cells, report)
+        # Around an earlier build, the file's order no longer says who gets which spare.
+        cells = system.cells if system.earlier.folder else []
+        self.named = {irq for cell in cells for irq in _physical_irqs_named(cell)}
+        self.held = keep_spares(system, set(self.spare) - self.named, report)
 
     def _unclaimed_spares(self) -> list[int]:
-        held = set(self.held.values())
+        held = {*self.held.values(), *self.named}
         return [irq for irq in self.spare if irq not in self.owners and irq not in held]
 
     def _held_for(self, cell: Cell, device: str) -> list[int]:
@@ -210,15 +212,15 @@ class IrqAssigner:
             self.owners.add(end.irq, Claim(link.spec.table.place().cite()))
 
 
-def _named_irqs(cell: Cell) -> set[int | None]:
-    """Those that its lent devices have, and that the file names."""
-    spec = cell.spec
-    return {*cell.irqs, *spec.irqs, spec.uart_irq, spec.watchdog.irq if spec.watchdog else None}
+def _physical_irqs_named(cell: Cell) -> set[int]:
+    """Those that its lent devices have, and that the file has it take."""
+    return {*cell.irqs, *cell.spec.irqs, *(cell.named_emulated_irqs if cell.spec.direct else ())}
 
 
-def _irqs_kept_for(cell: Cell) -> set[int | None]:
+def _irqs_kept_for(cell: Cell) -> set[int]:
     """Those that its devices have, or will have if the cell comes later in the file."""
-    return {*_named_irqs(cell), *cell.emulated_irqs, _VIRT_UART_IRQ}
+    named = {*cell.spec.irqs, *cell.named_emulated_irqs}
+    return {*cell.irqs, *cell.emulated_irqs, *named, _VIRT_UART_IRQ}
 
 
 def _add_pmu_irqs(system: System, cell: Cell) -> None:

@@ -49,8 +49,9 @@ def keep_spares(system: System, spares: set[int], report: Report) -> dict[tuple[
     keeper.keep_ends(system.root_ends, system.earlier.links)
     for cell in system.cells:
         old = system.earlier.cell(cell.spec.name)
-        if not cell.spec.jailhouse or keeper.can_keep_run(cell, ends_of(old)):
-            keeper.keep_ends(cell.ends, ends_of(old))
+        ends = {n: e for n, e in ends_of(old).items() if e.irq not in cell.named_emulated_irqs}
+        if not cell.spec.jailhouse or keeper.can_keep_run(cell, ends):
+            keeper.keep_ends(cell.ends, ends)
         for device, irq in _device_irqs(cell, old):
             if irq and keeper.take(irq, cell.spec.table.place()):
                 held[cell.spec.name, device] = irq

@@ -174,6 +174,12 @@ class Cell:
         return [device.irq for device in devices if device and device.irq]
 
     @property
+    def named_emulated_irqs(self) -> set[int]:
+        """Those that the file gives its UART and its watchdog."""
+        irqs = self.spec.uart_irq, self.spec.watchdog.irq if self.spec.watchdog else None
+        return {irq for irq in irqs if irq}
+
+    @property
     def reset_address(self) -> int:
         given = self.spec.reset_address
         return self.ram.guest_span.base if given is None else given

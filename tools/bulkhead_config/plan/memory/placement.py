@@ -50,6 +50,8 @@ class Placer:
         self.pinned: Span | None = None  # the reservation, if the file fixes it
         with report.at(system.spec.reservation.table.place()):
             self.pinned = self._pinned_reservation()
+        # Around an earlier build, the file's order no longer says what comes to lie where.
+        self.pins = self._find_pins() if system.earlier.folder else RangeOwners()
         self.kept = [] if self.pinned else self._kept_reservations()
         self.pool = [self.pinned] if self.pinned else self.kept or self._default_pool()
         self.fixed: list[Span] = []  # claims that were not taken from the top of the pool
@@ -62,14 +64,14 @@ class Placer:
 
     def _free(self, colors: Colors = UNCOLORED) -> list[Span]:
         held = [each.span for each in self.holds.values() if each.claimed_colors.intersects(colors)]
-        return subtract(self._unclaimed(colors), held)
+        return subtract(self._unclaimed(colors), held + self.pins.taken(colors))
 
     def _kept_reservations(self) -> list[Span]:
         """The earlier ones, if they are RAM that can be reserved and hold all that is pinned."""
         parts = self.system.earlier.reservations
         if not parts or not self.system.earlier.keep_reservation:
             return []
-        pins = [each.span for each in self._pins().ranges]
+        pins = [each.span for each in self.pins.ranges]
         allowed = self._free_at_boot() + [
             Span.between(round_down(pin.base, BLOCK), round_up(pin.end, BLOCK)) for pin in pins
         ]
@@ -77,7 +79,7 @@ class Placer:
             return []
         return parts if all(any(e.contains(part) for e in self.usable) for part in parts) else []
 
-    def _pins(self) -> RangeOwners:
+    def _find_pins(self) -> RangeOwners:
         """The RAM that the file puts at an address."""
         system, pins = self.system, RangeOwners()
         for mapping in (each for cell in system.cells for each in cell.mappings):
@@ -93,9 +95,8 @@ class Placer:
         return pins
 
     def _drop_holds_under_pins(self) -> None:
-        pins = self._pins() if self.holds else RangeOwners()
         for key, hold in list(self.holds.items()):
-            if rivals := pins.rivals(hold.span, Claim(""), hold.claimed_colors):
+            if rivals := self.pins.rivals(hold.span, Claim(""), hold.claimed_colors):
                 del self.holds[key]
                 self._warn_of_move(hold.place, hold.span, f"{rivals[0].claim.owner} is put there")
 
