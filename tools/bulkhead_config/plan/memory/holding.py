@@ -94,7 +94,7 @@ def _cell(
     cell: Cell, earlier: abi.Descriptor, shared: dict[str, abi.Region]
 ) -> Iterator[tuple[Key, Hold]]:
     same_colors = colors_of(earlier) == _mask(cell.colors)
-    spoken_for = {each.physical for each in (*cell.mappings, *shared.values())}
+    spoken_for = {m.physical for m in cell.mappings} | {r.physical for r in shared.values()}
     unmatched = [each for each in earlier.all(abi.Region) if each.physical not in spoken_for]
     for mapping in cell.mappings:
         if mapping.physical is not None or not (same_colors or mapping.colors.uncolored):
