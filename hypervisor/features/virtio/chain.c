@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <features/virtio/chain.h>
-#include <features/virtio/copy.h>
+#include <features/virtio/memory/copy.h>
 
 #define LARGEST_TABLE (BULKHEAD_VIRTIO_MAX_QUEUE_SIZE * sizeof(struct ring_descriptor))
 

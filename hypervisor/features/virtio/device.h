@@ -11,7 +11,7 @@
 
 #include <bulkhead/virtio.h>
 #include <features/virtio/ring.h>
-#include <features/virtio/view.h>
+#include <features/virtio/memory/view.h>
 #include <lib/lock.h>
 #include <vdev/events.h>
 #include <vdev/vdev.h>

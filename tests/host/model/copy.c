@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The copy between a guest's buffers and the root's, which is a virtio device's DMA. */
-#include <features/virtio/copy.h>
+#include <features/virtio/memory/copy.h>
 #include <model/memory/walk.h>
 #include <model/state/coroutine.h>
 

@@ -17,9 +17,9 @@
  * mutant: hypervisor/features/virtio/chain.c
  *   - else if (likely(!walk->writable))
  *   + else if (true)
- * mutant: hypervisor/features/virtio/ram.h
+ * mutant: hypervisor/features/virtio/memory/ram.h
  *   - && region->rights & right
- * mutant: hypervisor/features/virtio/ram.h
+ * mutant: hypervisor/features/virtio/memory/ram.h
  *   - offset + guest.size <= main->guest.size
  *   + offset + guest.size <= main->guest.size + 1
  */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <features/virtio/view.h>
+#include <features/virtio/memory/view.h>
 
 _Static_assert(VIEW_AREA + BULKHEAD_VIRTIO_MAX_AREA_SIZE <= EL2_VIEW_AREA + EL2_VIEW_SIZE,
 	       "one table of level 2 maps the whole view");

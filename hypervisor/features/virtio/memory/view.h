@@ -9,7 +9,7 @@
 
 #include <arch/image.h>
 #include <bulkhead/virtio.h>
-#include <features/virtio/ram.h>
+#include <features/virtio/memory/ram.h>
 #include <mm/el2.h>
 #include <mm/page_tables.h>
 

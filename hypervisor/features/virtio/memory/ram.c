@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <cell/coloring.h>
-#include <features/virtio/ram.h>
+#include <features/virtio/memory/ram.h>
 
 static position_t position_of(struct memory memory)
 {
