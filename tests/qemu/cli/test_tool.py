@@ -327,7 +327,8 @@ def test_sysfs_shows_owners_versions_and_descriptors(run, gic):
     assert [files[f"cpus/{cpu}/owner"] for cpu in range(4)] == ["root", "tiny", "pair", "pair"]
     assert (files["enabled"], files["gic_version"], files["abi_version"]) == ("1", str(gic), "1")
     assert run["descriptors"].status == 0, run["descriptors"]
-    assert run["disable"].output.split() == ["./caches", "./enabled", "./version", "./way_size"]
+    always = ["caches", "enabled", "goal", "goal_state", "version", "way_size"]
+    assert run["disable"].output.split() == [f"./{name}" for name in always]
 
 
 def test_manual_has_every_sysfs_file_and_exit_reason(run):

@@ -13,8 +13,11 @@ from tool.folders import random_family
 pytestmark = pytest.mark.slow
 
 STEADY = cell("steady", 3, more="critical = true") + link("beat", "root", "steady")
-OLD = cell("first", 1) + cell("second", 2) + STEADY
-NEW = cell("second", 2, edition=1) + STEADY + cell("fourth", 1) + link("news", "root", "fourth")
+# The new cell takes over the first one's CPU and its disk.
+DISK = 'virtio = [{ type = "block", path = "/tmp/disk" }]'
+FOURTH = cell("fourth", 1, more=DISK) + link("news", "root", "fourth")
+OLD = cell("first", 1, more=DISK) + cell("second", 2) + STEADY
+NEW = cell("second", 2, edition=1) + STEADY + FOURTH
 # Two for the goal, two stops, a destroy, the links, a load and a start, and three for the new cell.
 REQUESTS = 11
 LOAD = "insmod bulkhead.ko; insmod bulkhead-link.ko"
@@ -26,32 +29,33 @@ def at_each(points, commands):
 
 
 EVERY_POINT = f"0 {2 * REQUESTS - 1}"
+HELPERS = "runs() { reached $1; bulkhead status >/tmp/status || { cat /tmp/status >&2; false; }; }"
 STEPS = {
-    "up": f"{LOAD}; bulkhead up old; reached old",
+    "up": f"{LOAD}; head -c 65536 /dev/zero >/tmp/disk; bulkhead up old; runs old",
     "killed, then old": at_each(
-        EVERY_POINT, "./sabotage kill $point bulkhead up new; bulkhead up old >&2; reached old"
+        EVERY_POINT, "./sabotage kill $point bulkhead up new; bulkhead up old >&2; runs old"
     ),
     "killed, then new": at_each(
         EVERY_POINT,
         """
-        ./sabotage kill $point bulkhead up new; bulkhead up new >&2; reached new
+        ./sabotage kill $point bulkhead up new; bulkhead up new >&2; runs new
         bulkhead up old >&2
         """,
     ),
     # Once the last request has begun, the update stands.
     "terminated": at_each(
-        f"0 {2 * REQUESTS - 4}", "./sabotage term $point bulkhead up new; reached old"
+        f"0 {2 * REQUESTS - 4}", "./sabotage term $point bulkhead up new; runs old"
     ),
     "failed": at_each(
-        f"0 2 {2 * REQUESTS - 4}", "./sabotage fail $point bulkhead up new; reached old"
+        f"0 2 {2 * REQUESTS - 4}", "./sabotage fail $point bulkhead up new; runs old"
     ),
-    "beyond": f"./sabotage kill {2 * REQUESTS} bulkhead up new; reached new; starts steady",
+    "beyond": f"./sabotage kill {2 * REQUESTS} bulkhead up new; runs new; starts steady",
     # One for the goal, one to enable, three for each cell, and the goal again.
     "killed at first": at_each(
         "0 2 22",
         """
         bulkhead down; ./sabotage kill $point bulkhead up old
-        bulkhead up new >&2; reached new
+        bulkhead up new >&2; runs new
         """,
     ),
 }
@@ -61,7 +65,7 @@ STEPS = {
 def run(tmp_path_factory):
     workshop = Workshop(tmp_path_factory.mktemp("interrupted"))
     workshop.build("new", NEW, keep=workshop.build("old", OLD))
-    return workshop.boot(STEPS, timeout=1800)
+    return workshop.boot(STEPS, HELPERS, timeout=1800)
 
 
 @pytest.mark.parametrize("then", ["old", "new"])

@@ -99,6 +99,22 @@ static void malformed_loads(struct bulkhead_request cell)
 	load("entry outside RAM", cell, RAM - 4, 1, none);
 }
 
+static void malformed_records(const struct bulkhead_request *cell)
+{
+	const struct bulkhead_load plan = { .source.image_hash = "no hash" };
+	struct bulkhead_request request = *cell;
+
+	request.data = (uintptr_t)&plan;
+	request.size = sizeof(plan);
+	submit("garbled hash", BULKHEAD_IOCTL_CELL_LOAD, &request);
+	request = (struct bulkhead_request){ .size = BULKHEAD_MAX_GOAL_SIZE + 1 };
+	submit("endless goal", BULKHEAD_IOCTL_SET_GOAL, &request);
+	request = (struct bulkhead_request){ .position = BULKHEAD_GOAL_APPLIED + 1 };
+	submit("unknown state of a goal", BULKHEAD_IOCTL_SET_GOAL, &request);
+	request = (struct bulkhead_request){ .flags = BULKHEAD_FLAG_AHEAD };
+	submit("creation with half the checks", BULKHEAD_IOCTL_CELL_CREATE, &request);
+}
+
 static void malformed(const char *name)
 {
 	struct bulkhead_request cell = { 0 }, request;
@@ -114,6 +130,7 @@ static void malformed(const char *name)
 
 	strncpy(cell.name, name, sizeof(cell.name) - 1);
 	malformed_loads(cell);
+	malformed_records(&cell);
 	submit("unknown request", BULKHEAD_IOCTL(200), &cell);
 	submit("unreadable request", BULKHEAD_IOCTL_CELL_START, (void *)BAD_ADDRESS);
 

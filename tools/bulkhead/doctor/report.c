@@ -191,7 +191,7 @@ static void report_folder(struct json *json, const char *key, const char *path)
 		snprintf(inner, sizeof(inner), "%s/%s", path, name);
 		if (entry->d_type == DT_DIR)
 			report_folder(json, name, inner);
-		else if (strcmp(name, "descriptor") == 0)
+		else if (strcmp(name, "descriptor") == 0 || strcmp(name, "goal") == 0)
 			report_binary_file(json, name, inner);
 		else
 			report_text_file(json, name, inner);

@@ -255,6 +255,34 @@ TEST(a_bad_load_is_refused_and_leaves_the_earlier_one)
 	CHECK_REFUSED(offer_segment(id, GUEST_RAM, GUEST_RAM, 4), WRONG_STATE);
 }
 
+static struct verdict read_load(u64 id, u64 offset, u64 size)
+{
+	driver.core->x[4] = offset;
+	return call(BULKHEAD_HC_CELL_READ_LOAD, id, driver.buffer, size);
+}
+
+TEST(the_root_reads_back_what_it_last_loaded_and_nothing_beyond)
+{
+	struct descriptor cell = cell_descriptor(1, BIT(1));
+	u64 id;
+
+	enable(BIT(0));
+	id = create(&cell);
+	CHECK_REFUSED(read_load(id, 0, 1), NOT_LOADED);
+	CHECK_ACCEPTED(offer_segment(id, GUEST_RAM, GUEST_RAM, 8));
+	CHECK_ACCEPTED(cell_call_with(BULKHEAD_HC_CELL_LOAD_DATA, id, "longer..", 8));
+	load(id);
+	order(BULKHEAD_HC_CELL_START, id);
+
+	memory_fill(range(CELL_RAM(1), PAGE_SIZE), 0x55);
+	CHECK_ACCEPTED(read_load(id, 1, 3));
+	CHECK(!memcmp(memory_at(driver.buffer), "ode", 3));
+	CHECK_REFUSED(read_load(id, 1, 4), NOT_LOADED);
+	CHECK_REFUSED(read_load(id, 4, 1), NOT_LOADED);
+	CHECK_REFUSED(read_load(id, -1UL, 2), NOT_LOADED);
+	CHECK_REFUSED(read_load(BULKHEAD_ROOT_ID, 0, 1), NO_SUCH_CELL);
+}
+
 /* The core with the shortest lines is one that does none of the work. */
 TEST(a_guest_with_its_caches_off_finds_its_images_and_zeros)
 {
