@@ -175,8 +175,11 @@ bool transaction_run(struct transaction *transaction, size_t end, struct error *
 {
 	while (transaction->done < end && check_not_interrupted(error)) {
 		const struct step *step = &transaction->plan->steps[transaction->done];
-		bool succeeded = actions[step->kind].run(transaction, step->cell, error);
+		bool succeeded;
 
+		/* A step that loses a CPU has said so itself, and sets no message. */
+		error->text[0] = '\0';
+		succeeded = actions[step->kind].run(transaction, step->cell, error);
 		/* A request to stop cannot be taken back. Any other step that fails has no effect. */
 		if (succeeded || step->kind == STEP_STOP)
 			transaction->done++;
