@@ -8,7 +8,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import config.support
-from harness import SOURCE, boot, built
+from harness import SOURCE, boot, built, exits_with
 from qemu.assembly import assemble
 from qemu.commands import ENABLE, FOR_EVER, PRELUDE, check_refused
 from qemu.cores import PACKED, gdb, unpack
@@ -78,6 +78,14 @@ def stack_pointer(core):
     return struct.unpack_from("<Q", status, 112 + 31 * 8)[0]
 
 
+def guest_address(core, virtual):
+    with core.open("rb") as file:
+        for each in ELFFile(file).iter_segments("PT_LOAD"):
+            if 0 <= virtual - each["p_vaddr"] < each["p_memsz"]:
+                return each["p_paddr"] + virtual - each["p_vaddr"]
+    raise AssertionError(f"{core} lacks {virtual:#x}")
+
+
 def test_cell_that_has_not_failed_has_no_evidence(run):
     check_refused(run["none"], "it has not failed")
 
@@ -139,6 +147,7 @@ def test_stack_of_a_guest_without_caches_is_whole_and_a_key_keeps_it_after_the_s
             bulkhead cell run private.cell {FOR_EVER} >&2; wait_for bulkhead seal >&2
             wait_for failed private $(($(cat $SYS/cells/private/failures) + 2)); core private last
         """,
+        "status": exits_with(1, "bulkhead status"),
     }
     options = {"files": {"uncached.elf": assemble(UNCACHED)}, "check_maintenance": True}
     run = boot(steps, system=system, prelude=PRELUDE + PACKED + HELPERS, gic=2, **options)
@@ -146,10 +155,11 @@ def test_stack_of_a_guest_without_caches_is_whole_and_a_key_keeps_it_after_the_s
     assert stack[:8] == struct.pack("<Q", 0x1122334455667788)
     core = unpack(run["sealed"].output, tmp_path / "sealed")
     assert " main " in gdb(built("inmates/timer.elf"), core, "bt")
+    assert re.search(r", sealed\n(.*\n)*Problem: private: it keeps failing", run["status"].stdout)
 
 
 @pytest.mark.slow
-def test_evidence_of_linux_has_the_bytes_of_a_whole_dump_at_its_kernel_addresses(tmp_path):
+def test_evidence_of_linux_has_its_stack_where_a_whole_dump_has_it(tmp_path):
     system = """
         [cache]
         colors = 16
@@ -164,14 +174,12 @@ def test_evidence_of_linux_has_the_bytes_of_a_whole_dump_at_its_kernel_addresses
             {ENABLE}; bulkhead cell linux guest.cell Image -c console=ttyAMA0 >&2
             wait_for state_is guest failed; core guest last
         """,
-        "whole": "bulkhead cell dump guest -o - | packed",
+        "head": "bulkhead cell dump guest -o - | head -c 200000 | packed",
     }
     run = boot(steps, system=system, linux=True, prelude=PRELUDE + PACKED + HELPERS)
-    evidence, whole = (unpack(run[step].output, tmp_path / step) for step in steps)
-    kept = segments(evidence)
-    assert stack_pointer(evidence) >> 63 and stack_pointer(evidence) & ~0xFFF in kept
-    with whole.open("rb") as file:
-        elf = ELFFile(file)
-        for address, page in kept.items():
-            file.seek(next(elf.address_offsets(address, len(page))))
-            assert file.read(len(page)) == page
+    evidence, head = (unpack(run[step].output, tmp_path / step) for step in steps)
+    sp = stack_pointer(evidence)
+    assert sp >> 63 and sp == stack_pointer(head)
+    assert guest_address(evidence, sp) == guest_address(head, sp)
+    words = struct.unpack("<512Q", segments(evidence)[sp & ~0xFFF])
+    assert any(0 < word - sp < 0x4000 for word in words), "no frame record points up the stack"

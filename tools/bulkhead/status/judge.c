@@ -269,6 +269,7 @@ void status_judge(struct overview *overview)
 			overview->lost_cpus);
 	judge_coloring(overview);
 	judge_clocks(overview);
-	if (!logs_healthy(&error))
+	/* An `up` starts the log's daemon only after the critical cells. */
+	if (state != BULKHEAD_GOAL_APPLYING && !logs_healthy(&error))
 		overview_add(overview, PROBLEM, "log", NULL, "%s", error.text);
 }
