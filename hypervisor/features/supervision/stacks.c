@@ -13,7 +13,7 @@
 #include <mm/window.h>
 
 #define FRAME_POINTER 29
-#define MOST_FRAMES 1024
+#define MOST_FRAMES 256
 #define MOST_WALKS 64
 /* From the stack pointer up: as much as one of Linux's kernel stacks. */
 #define STACK_SIZE (4 * PAGE_SIZE)

@@ -136,6 +136,9 @@ def test_check_that_fails_at_once_still_prints_one_line_of_json(tmp_path):
         "reboot": False,
         "new_boot_arguments": False,
         "boot_arguments": None,
+        "down": False,
+        "plan": None,
+        "stops": [],
     }
 
 

@@ -26,7 +26,7 @@ static bool ask_for_list(struct evidence *evidence, struct bulkhead_failure_list
 
 bool evidence_list(struct evidence *evidence, const char *cell, struct error *error)
 {
-	struct bulkhead_failure_list list;
+	struct bulkhead_failure_list list = { 0 };
 	const struct bulkhead_failure *kept = list.failures.kept;
 	size_t oldest;
 
