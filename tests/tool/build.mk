@@ -42,10 +42,15 @@ $(TOOL_TESTS)/requests $(TOOL_TESTS)/terminal $(TOOL_TESTS)/kexec: $(TOOL_TESTS)
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)gcc $(TOOL_CHECKED) -static -s -o $@ $(filter %.c,$^)
 
+$(TOOL_TESTS)/confined: tests/tool/programs/confined.c $(addprefix $(BUILD)/tools/objects/, \
+		backends/confine.o daemon/detach.o daemon/state.o base/error.o)
+	@mkdir -p $(@D)
+	$(CROSS_COMPILE)gcc $(TOOL_CHECKED) -static -s -o $@ $^
+
 $(TOOL_TESTS)/%.bin: tests/tool/programs/%.S
 	@mkdir -p $(@D)
 	$(CROSS_COMPILE)gcc -c -o $(@:.bin=.o) $<
 	$(CROSS_COMPILE)objcopy -O binary $(@:.bin=.o) $@
 
 TEST_TARGETS += $(addprefix $(TOOL_TESTS)/,bulkhead probe survey fuzz requests terminal kexec \
-	debugged logged planner where.bin jailhouse.bin)
+	debugged logged planner confined where.bin jailhouse.bin)

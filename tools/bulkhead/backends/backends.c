@@ -119,14 +119,12 @@ bool backends_ensure(const char *cell, struct error *error)
 {
 	static struct backends backends;
 	struct stored_files files = { 0 };
-	struct daemon_state state;
 	bool done;
 
-	if (!cell_has_virtio(cell) || (daemon_find(virtio_daemon(cell), &state) && state.was_ready))
+	if (!cell_has_virtio(cell))
 		return true;
-	/* A command that was starting it may have been killed. */
-	if (!daemon_stop(virtio_daemon(cell), END_PATIENCE_MS, error))
-		return false;
+	if (daemon_find(virtio_daemon(cell), NULL))
+		return daemon_await_ready(virtio_daemon(cell), error) || blame_cell(cell, error);
 	done = backends_of_cell(&backends, cell, error) && open_all(&files, &backends, error) &&
 	       start_daemon(cell, &files, error);
 	stored_files_close(&files);

@@ -84,7 +84,7 @@ static bool is_leaving(const struct backend_plan *plan, const char *cell)
 		if (strcmp(plan->leaving[i], cell) == 0)
 			return true;
 	}
-	return false;
+	return plan->all_leave;
 }
 
 static bool check_existing_cell(struct check *check, const char *cell,

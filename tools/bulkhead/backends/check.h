@@ -11,6 +11,7 @@ struct backend_plan {
 	/* The names of cells that are destroyed first. What they hold counts as free. */
 	const char *const *leaving;
 	size_t leaving_count;
+	bool all_leave; /* in place of those names */
 	/* Cells that are created too. */
 	const struct bulkhead_header *const *others;
 	size_t other_count;

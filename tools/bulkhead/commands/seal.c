@@ -122,6 +122,9 @@ static void report_as_text(struct risk_survey survey)
 		puts("Lend a device, or list it in `withdraw` under [seal], to take it away.");
 	else
 		puts("The device tree shows nothing that Linux could still harm a cell with.");
+	/* That kind is listed last. */
+	if (listing.kind == RISK_VIRTIO)
+		puts("Linux goes on serving virtio devices, so a guest must encrypt and verify what it trusts to them.");
 	print_frozen(survey.system);
 	puts(driver_sealed() ? "The system is sealed until the machine resets." :
 			       "The system is not sealed.");

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "backends/check.h"
 #include "doctor/doctor.h"
 #include "driver/driver.h"
 #include "driver/module.h"
@@ -106,6 +107,20 @@ static void check_files(const struct set *set, const struct machine *machine,
 	}
 }
 
+/* For a set that can come up only once every running cell is gone. */
+static bool check_backends_afresh(const struct set *set, struct error *error)
+{
+	const struct bulkhead_header *earlier[SET_MAX_CELLS];
+	struct backend_plan plan = { .all_leave = true, .others = earlier };
+
+	for (size_t i = 0; i < set->count; i++) {
+		if (!backends_check(set->members[i]->payload.cell, &plan, error))
+			return false;
+		earlier[plan.other_count++] = set->members[i]->payload.cell;
+	}
+	return true;
+}
+
 static enum result check_plan(struct way *way, const struct set *set, uint32_t flags,
 			      struct error *finding)
 {
@@ -115,8 +130,13 @@ static enum result check_plan(struct way *way, const struct set *set, uint32_t f
 		return FAILED;
 	if (!plan_check_obstacles(plan, driver_sealed(), flags, finding) ||
 	    !preflight_system(plan, flags, finding)) {
+		struct error cause;
+
 		way->kind = WAY_BY_DOWN;
-		return NOTED;
+		if (check_backends_afresh(set, &cause))
+			return NOTED;
+		*finding = cause;
+		return FAILED;
 	}
 
 	way->kind = WAY_BY_PLAN;

@@ -204,7 +204,7 @@ static bool spawn(struct daemon daemon, const struct stored_files *files, struct
 	return done;
 }
 
-static bool await_ready(struct daemon daemon, struct error *error)
+bool daemon_await_ready(struct daemon daemon, struct error *error)
 {
 	uint64_t deadline = now_ms() + START_TIMEOUT_MS;
 	struct daemon_state state;
@@ -244,7 +244,7 @@ static bool start(struct daemon daemon, const struct stored_files *files, bool w
 
 	if (turn < 0)
 		return false;
-	done = launch(daemon, files, error) && (!wait || await_ready(daemon, error));
+	done = launch(daemon, files, error) && (!wait || daemon_await_ready(daemon, error));
 	close(turn);
 	return done;
 }

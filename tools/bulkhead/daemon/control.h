@@ -21,8 +21,9 @@ struct daemon {
  * caller's: no terminal, file, working folder or unit of systemd.
  */
 bool daemon_start(struct daemon daemon, const struct stored_files *files, struct error *error);
-/* The same, but it does not wait for the daemon to be ready. A later daemon_start() does. */
+/* Its two halves. */
 bool daemon_launch(struct daemon daemon, const struct stored_files *files, struct error *error);
+bool daemon_await_ready(struct daemon daemon, struct error *error);
 
 /* Whether it runs. If so, `state` gets a copy of its state, unless NULL. Any user may ask. */
 bool daemon_find(struct daemon daemon, struct daemon_state *state);
