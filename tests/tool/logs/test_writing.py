@@ -314,13 +314,14 @@ def test_many_floods_stay_below_the_journals_rate_limit(board):
     assert 7000 < len(received) < 10000
 
 
-def test_lines_go_to_the_file_when_the_journal_takes_no_more(board, cell):
+def test_lines_go_to_the_file_while_the_journal_is_stuck_and_it_is_told_later(board, cell):
     journal = Journal(board.folder)
     cell.print(b"".join(b"%d\n" % n for n in range(700)))
-    board.write(cell.excerpt())
+    cell.now = board.write(cell.excerpt())
     with journal as received:
-        pass
-    taken = [entry["MESSAGE"][28:] for entry in received]
+        assert board.write(cell.excerpt()) == 0
+    *taken, account = (entry["MESSAGE"][28:] for entry in received)
+    assert account.startswith(f"* {700 - len(taken)} lines went to the file")
     assert taken + board.lines() == [f"| {n}" for n in range(700)]
 
 

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 
 #define FIELDS_SIZE 512
+#define SEND_BUFFER_SIZE (4 * MIB)
 
 static const struct {
 	const char *word;
@@ -31,11 +32,17 @@ static const struct {
 int journal_connect(const char *path)
 {
 	const struct timeval patience = { .tv_sec = 1 };
+	const int buffer_size = SEND_BUFFER_SIZE;
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int journal = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
 	if (journal < 0)
 		return -1;
+	/*
+	 * A sender whose buffer is full sleeps until most of it is free, so a slow journal would seem
+	 * stuck. With a large one it waits only for one place in the journal's queue.
+	 */
+	setsockopt(journal, SOL_SOCKET, SO_SNDBUFFORCE, &buffer_size, sizeof(buffer_size));
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	if (connect(journal, (const struct sockaddr *)&address, sizeof(address)) == 0 &&
 	    setsockopt(journal, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0)

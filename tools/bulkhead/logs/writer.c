@@ -22,6 +22,7 @@ static const struct rate mark_rate = { 100, NS_PER_SECOND };
 #define LOGS_AT_FULL_RATE 4
 /* A long line counts as one entry more for each so many bytes. */
 #define BYTES_PER_TOKEN 256
+#define JOURNAL_RETRY (5 * NS_PER_SECOND)
 
 /* The file is synced after a fault, but a crash loop must not wear the disk out. */
 static const struct rate sync_rate = { 4, 60 * NS_PER_SECOND };
@@ -49,6 +50,8 @@ static bool send_to_journal(struct writer *writer, const struct entry *entry)
 		return true;
 	close(round->journal);
 	round->journal = -1;
+	/* It must learn what it has missed, even if nothing more is printed. */
+	round_again_at(round, round->now + JOURNAL_RETRY);
 	return false;
 }
 
@@ -167,6 +170,7 @@ struct writer writer_open(struct round *round, const char *name, struct ledger *
 	struct writer writer = { round, name, ledger, .file = { round->settings, name } };
 	struct progress progress = *ledger_progress(ledger);
 
+	account_for_diverted(&writer);
 	if (progress.is_writing) {
 		writer_note(&writer, ENTRY_LOST, progress.place.run,
 			    "may have lost one line here: the log's daemon was killed as it wrote");
