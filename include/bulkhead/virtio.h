@@ -81,8 +81,8 @@ enum bulkhead_virtio_hypercall {
 
 	/*
 	 * The other three are the data path. They do not wait for management calls, and broadcast no
-	 * TLB invalidation. Calls for different devices run in parallel. A TAKE or COMPLETE for a device that another
-	 * CPU is in, the guest's or the root's, is refused as BUSY: try again.
+	 * TLB invalidation. Calls for different devices run in parallel. A TAKE or COMPLETE for a
+	 * device that another CPU is in, the guest's or the root's, is refused as BUSY: try again.
 	 */
 
 	/*
@@ -91,8 +91,8 @@ enum bulkhead_virtio_hypercall {
 	 *
 	 * Setting a bit posts an event, and the back end sets the rate of those. After one
 	 * notification, a queue's others are ignored until a TAKE has found it empty. After one change,
-	 * others are not reported until the back end's INFO. That call and ATTACH ask for both again.
-	 * With no area, nothing is reported.
+	 * others are not reported until the back end's INFO. INFO and ATTACH re-arm both notifications
+	 * and reports of changes. With no area, nothing is reported.
 	 */
 	BULKHEAD_HC_VIRTIO_PENDING = 42,
 	/*
@@ -118,7 +118,8 @@ enum bulkhead_virtio_hypercall {
 	 * remains of that. Call again with the rest of the list: each call makes progress.
 	 *
 	 * The guest sees the completions of a list together, at its end, and gets at most one
-	 * interrupt. A bad piece ends the list: those before it count, and its index is in the refusal.
+	 * interrupt, unless another COMPLETE or a DETACH for the device comes between the calls.
+	 * A bad piece ends the list: those before it count, and its index is in the refusal.
 	 */
 	BULKHEAD_HC_VIRTIO_COMPLETE = 44,
 };
@@ -138,9 +139,12 @@ enum bulkhead_virtio_hypercall {
  * call has an allowance of so many bytes. Each byte that it copies counts, and so does each step,
  * at 512: a step is a chain, a piece, or a buffer that it looks at. Once the allowance is spent, the
  * call only ends the chain or piece that it is at, which is at most the record's `queue_size` steps.
+ * A buffer outside the main RAM also takes a search of the cell's other private regions.
  */
 #define BULKHEAD_VIRTIO_CALL_BYTES 0x18000
 #define BULKHEAD_VIRTIO_CALL_STEPS (BULKHEAD_VIRTIO_CALL_BYTES / 512)
+/* The allowance while the guest has its caches off, since each access then goes to DRAM. */
+#define BULKHEAD_VIRTIO_UNCACHED_CALL_BYTES (BULKHEAD_VIRTIO_CALL_BYTES / 8)
 
 /* A chain is two strings of bytes: its readable buffers end to end, and its writable ones. */
 struct bulkhead_virtio_chain {

@@ -10,11 +10,14 @@
 static ALWAYS_INLINE void follow_guests_caches(struct virtio_device *device)
 {
 	u32 sctlr = read_once(&device->guest_sctlr);
+	bool cached = (sctlr & SCTLR_CACHED) == SCTLR_CACHED;
 
 	if (likely(sctlr == device->followed_sctlr))
 		return;
 	device->followed_sctlr = sctlr;
-	view_set_cached(&device->view, (sctlr & SCTLR_CACHED) == SCTLR_CACHED);
+	device->full_allowance =
+		cached ? BULKHEAD_VIRTIO_CALL_BYTES : BULKHEAD_VIRTIO_UNCACHED_CALL_BYTES;
+	view_set_cached(&device->view, cached);
 }
 
 /* The area is smaller than 4 GiB, so this first test keeps the second from overflowing. */
@@ -52,7 +55,7 @@ static ALWAYS_INLINE struct virtio_device *data_call_begin(struct vcpu *self, si
 		call_return(self, refuse(BULKHEAD_REFUSED_VIRTIO_AREA, list, count * entry_size));
 	} else {
 		follow_guests_caches(device);
-		device->allowance = BULKHEAD_VIRTIO_CALL_BYTES;
+		device->allowance = device->full_allowance;
 		view_enter(&device->view);
 		return device;
 	}

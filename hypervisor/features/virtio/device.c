@@ -10,9 +10,9 @@ static ALWAYS_INLINE bool is_asserted(const struct virtio_device *device)
 }
 
 /*
- * Another CPU may change the status, and set the line, between this one's two steps. So whoever has
- * set the line looks again. Causes are added only under the lock, so a guest cannot make the holder
- * of that go round more than twice.
+ * Between reading the status and setting the line, another CPU may do both. So whoever has set the
+ * line reads the status again. Causes are added only under the port's lock, so a guest cannot make
+ * the CPU that holds that lock go round more than twice.
  */
 void device_update_line(struct vcpu *self, struct virtio_device *device)
 {

@@ -74,7 +74,8 @@ struct driver_registers {
 struct virtio_device {
 	/* Under the lock. A guest reads `status` and `ready` without it. */
 	struct view view;
-	s64 allowance; /* what is left of the current call's BULKHEAD_VIRTIO_CALL_BYTES */
+	s64 full_allowance; /* of each call, in bytes: see BULKHEAD_VIRTIO_CALL_BYTES */
+	s64 allowance; /* what the current call has left of that */
 	u64 epoch;
 	u64 features; /* as negotiated */
 	bool open; /* its cell's guest may use it */
@@ -171,6 +172,6 @@ void device_update_line(struct vcpu *self, struct virtio_device *device);
 
 void device_interrupt(struct vcpu *self, struct virtio_device *device, u32 cause);
 void device_note_fault(struct virtio_device *device, struct bulkhead_virtio_fault fault);
-/* Notes the fault, sets NEEDS_RESET, and tells both sides. All but the back end's stop the device. */
+/* Notes the fault, sets NEEDS_RESET, and tells both sides. Any but BACK_END also stops the device. */
 void device_fail(struct vcpu *self, struct virtio_device *device,
 		 struct bulkhead_virtio_fault fault);

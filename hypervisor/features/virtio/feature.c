@@ -75,6 +75,7 @@ static void create_device(struct cell *cell, struct virtio_device *device, size_
 	const struct bulkhead_virtio_record *record = record_of(&cell->config, number);
 
 	device->epoch = 1;
+	device->full_allowance = BULKHEAD_VIRTIO_UNCACHED_CALL_BYTES;
 	device->longest_chain = record->queue_size;
 	device->number = number;
 	device->notified = BULKHEAD_VIRTIO_NOTIFIED(number);
@@ -142,7 +143,7 @@ static enum step_result halt(struct cpu *self, struct cell *cell)
 	return step_next_item(&cell->job);
 }
 
-/* A CPU may have written to the registers between halt() and its own halting. */
+/* Clears the registers again, which a CPU may have written after halt(), and opens the device. */
 static enum step_result launch(struct cpu *self, struct cell *cell)
 {
 	struct port *port;

@@ -157,6 +157,21 @@ TEST(a_mebibyte_moves_in_bounded_pieces_with_no_broadcast)
 	CHECK_EQUAL(device_info(false).queues[0].bytes_in, 100 * KIB);
 }
 
+TEST(a_call_copies_less_for_a_guest_whose_caches_are_off)
+{
+	for_each_fresh(caches_off, 2) {
+		run_cell(PLAIN_CELL, QUEUE_SIZE);
+		rig.caches_off = caches_off;
+		rig_connect(ALL_TRANSPORT_FEATURES);
+		POST(0, 0, { RIG_BUFFERS, 64 * KIB });
+		TAKE(1);
+		if (caches_off)
+			CHECK(chain_taken(0).copied <= BULKHEAD_VIRTIO_UNCACHED_CALL_BYTES);
+		else
+			CHECK_EQUAL(chain_taken(0).copied, 64 * KIB);
+	}
+}
+
 TEST(requests_keep_their_bytes_as_the_indexes_wrap)
 {
 	const u32 batch = 64, rounds = 0x10000 / batch + 2;
