@@ -96,15 +96,19 @@ static void fail_request(void)
 	ptrace(PTRACE_DETACH, child, 0, 0);
 }
 
+/* However late the signal is, the command gets no further than the end of the request. */
 static void send(int signal, bool while_it_runs)
 {
-	if (!while_it_runs)
-		kill(child, signal);
-	ptrace(PTRACE_DETACH, child, 0, 0);
 	if (while_it_runs) {
+		ptrace(PTRACE_SYSCALL, child, 0, 0);
 		usleep(HEAD_START_US);
-		kill(child, signal);
 	}
+	kill(child, signal);
+	if (signal == SIGKILL)
+		return;
+	if (while_it_runs)
+		waitpid(child, &status, 0);
+	ptrace(PTRACE_DETACH, child, 0, 0);
 }
 
 static void start(char **command)

@@ -26,7 +26,10 @@ describe() {
     cd /work
     grep -hs '' /sys/bus/pci/drivers/bulkhead-link/*:*/bulkhead/name || true
 }
-last_said() { bulkhead cell console $1 | grep edition | tail -n 1 | grep -q "edition $2"; }
+last_said() {
+    said=$(bulkhead cell console $1)
+    case ${said##*edition } in $2*) ;; *) false ;; esac
+}
 
 # reached FOLDER: fails unless exactly that system runs, as the driver and the cells tell.
 reached() {

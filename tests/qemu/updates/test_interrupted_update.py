@@ -70,9 +70,7 @@ def run(tmp_path_factory):
 
 @pytest.mark.parametrize("then", ["old", "new"])
 def test_next_up_reaches_its_own_system_wherever_the_last_was_killed(run, then):
-    endings = run[f"killed, then {then}"].output.splitlines()
-    # The last point is within the last request, after which the command may well have ended.
-    assert endings[:-1] == ["signal 9"] * (2 * REQUESTS - 1)
+    assert run[f"killed, then {then}"].output.splitlines() == ["signal 9"] * (2 * REQUESTS)
 
 
 def test_signal_at_any_point_brings_the_earlier_system_back(run):
