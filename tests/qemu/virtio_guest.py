@@ -40,14 +40,14 @@ INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s
 mount -t devtmpfs devtmpfs /dev
 modprobe -a {" ".join(BOOT_MODULES)}
-until [ -b /dev/vda ]; do sleep 0.1; done
-mount -t ext4 /dev/vda /mnt
+until [ -b "${{disk:=/dev/vda}}" ]; do sleep 0.1; done
+mount -t ext4 "$disk" /mnt
 exec switch_root /mnt /init
 """
 
 
 def boot_files(folder, kernel=software.DEFAULT_KERNEL):
-    """Returns `Image` and `initrd`, for the `add` of a boot. The initrd only mounts the disk."""
+    """Returns `Image` and `initrd`, for the `add` of a boot. The initrd only mounts `disk=`."""
     files = Initramfs()
     files.add_modules(software.kernel(kernel), BOOT_MODULES)
     files.write("init", INIT.encode(), executable=True)

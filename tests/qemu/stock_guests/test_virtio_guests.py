@@ -3,6 +3,7 @@
 
 import json
 import re
+import struct
 
 import pytest
 
@@ -180,8 +181,18 @@ BOOT_MENU = """
 label debian
     linux /Image
     initrd /initrd
-    append console=ttyAMA0 quiet cryptomgr.notests nokaslr
+    append console=ttyAMA0 quiet cryptomgr.notests nokaslr disk=/dev/vda1
 """
+SECTOR = 512
+FIRST_SECTOR = 2048
+
+
+def put_into_partition(disk):
+    """U-Boot looks for a menu only in partitions. This one is bootable, and of Linux's type."""
+    content = disk.read_bytes()
+    entry = struct.pack("<B3xB3xII", 0x80, 0x83, FIRST_SECTOR, len(content) // SECTOR)
+    table = (bytes(446) + entry).ljust(SECTOR - 2, b"\0") + b"\x55\xaa"
+    disk.write_bytes(table.ljust(FIRST_SECTOR * SECTOR, b"\0") + content)
 
 
 @pytest.mark.slow
@@ -190,6 +201,7 @@ def test_u_boot_loads_the_kernel_from_its_disk(mode, tmp_path):
     boot_files = {path.name: path.read_bytes() for path in virtio_guest.boot_files(tmp_path)}
     boot_files["extlinux/extlinux.conf"] = BOOT_MENU.encode()
     disk = virtio_guest.guest_disk(tmp_path, size="128M", at_top=boot_files)
+    put_into_partition(disk)
     steps = {
         "boot": f"""
             {ENABLE}; find_disk
@@ -206,5 +218,5 @@ def test_u_boot_loads_the_kernel_from_its_disk(mode, tmp_path):
         qemu=virtio_guest.as_roots_disk(disk),
         prelude=virtio_guest.PRELUDE,
     )
-    assert run["boot"].output.startswith("/dev/vda / ext4")
+    assert run["boot"].output.startswith("/dev/vda1 / ext4")
     assert "Retrieving file: /Image" in run["boot"].output

@@ -58,7 +58,7 @@ REFUSALS = {
     "folder": ("use /tmp", "neither a file nor a block device"),
     "pipe": ("mkfifo pipe; use pipe", "neither a file nor a block device"),
     "empty": (": >empty.img; use empty.img", "smaller than a sector"),
-    "qcow2": (r'printf "QFI\373" >q.img; truncate -s 1M q.img; use q.img', "is a qcow2 image"),
+    "qcow2": (r'printf "QFI\373" >a.qcow2; truncate -s 1M a.qcow2; use a.qcow2', "is a qcow2"),
     "being written": ("exec 7>>rt.img", r"is open for writing in process \d+ \(sh\)"),
     "loop device": ("losetup /dev/loop0 rt.img' 'losetup -d /dev/loop0", "attached to /dev/loop0"),
     "mounted file": (
@@ -86,6 +86,9 @@ STEPS = {
         truncate -s 2M rt.img; mke2fs -F rt.img >/dev/null; cp rt.img spare.img; use rt.img
     """,
     **{name: f"refused '{scene}'" for name, (scene, _) in REFUSALS.items()},
+    "looks like qcow2": """
+        cp a.qcow2 written.img; use written.img; run_rt; bulkhead cell destroy rt; use rt.img
+    """,
     "no socket": "unchanged bulkhead cell create sharer.cell",
     "failed start": """
         rm -rf /run/bulkhead/empty; touch /run/bulkhead/empty
@@ -117,20 +120,41 @@ STEPS = {
             all_of rt; eval "kill -$way" || true
             wait_for daemon_is_not rt $worker
         done
-        files_of $(daemon_pid rt) | grep img; daemons | wc -l; bulkhead cell list rt
+        files_of $(daemon_pid rt) | grep img; daemons | wc -l
+    """,
+    "replaced": """
+        bulkhead cell list rt; fails bulkhead status
+        mv rt.img new.img; attempt cell restart rt; mv new.img rt.img
+        bulkhead cell restart rt; files_of $(daemon_pid rt) | grep img
+        bulkhead cell shutdown rt; cp spare.img new.img; mv new.img rt.img
+        bulkhead cell start rt; files_of $(daemon_pid rt) | grep img
     """,
     "stats": "bulkhead cell stats rt; bulkhead cell stats rt --json -n 1 -I 10ms",
     "all killed": """
         all_of rt; kill -STOP $supervisor $service; kill -KILL $supervisor $service
         wait_for no_daemons; bulkhead cell list rt
+        mv rt.img moved.img; cp spare.img rt.img; attempt cell start rt; mv moved.img rt.img
         bulkhead cell start rt; daemon_pid rt; cat $SYS/cells/rt/starts
     """,
     "destroy": "bulkhead cell destroy rt; daemons; test ! -e /sys/class/net/rt0; use spare.img",
+    "other root": """
+        for folder in dev proc sys run work usr; do
+            mkdir -p /tmp/root/$folder; mount --bind /$folder /tmp/root/$folder
+        done
+        chroot /tmp/root /usr/local/bin/bulkhead cell run /work/rt.cell /work/timer.elf \\
+            -c 'period=100000 ticks=1 reports=0'
+        all_of rt; readlink /proc/$supervisor/root
+        bulkhead cell start rt; all_of rt; readlink /proc/$supervisor/root
+        bulkhead cell destroy rt
+    """,
     # In a namespace of its own, this shell is init.
     "init": """
         cat >init.sh <<-'EOF'
 \t. /work/steps/prelude
-\trun_rt; kill -TERM -1; wait_for no_daemons
+\ttouch /etc/initrd-release; run_rt; rm /etc/initrd-release; all_of rt
+\tkill -TERM -1; kill -HUP -1; sleep 0.5; state_is rt running; [ $(daemon_pid rt) = $worker ]
+\tkill -TERM -1; wait_for no_daemons; state_is rt shut-down
+\tbulkhead cell start rt; kill -TERM -1; wait_for no_daemons
 \tEOF
         unshare -pf --mount-proc sh -e init.sh
         cat $SYS/cells/rt/state; bulkhead cell start rt; daemon_pid rt
@@ -138,7 +162,7 @@ STEPS = {
     "down": "bulkhead down; rmmod bulkhead; daemons",
     "seal": f"""
         {ENABLE}; run_rt; bulkhead seal --check; bulkhead seal --json
-        kill_daemon rt; bulkhead cell list rt --json
+        kill_daemon rt; bulkhead cell list rt; bulkhead cell list rt --json
     """,
     "checked when sealed": "ln -sf spare.img other; fails bulkhead up . --check",
 }
@@ -226,15 +250,29 @@ def test_daemon_keeps_nothing_of_its_callers(run):
 
 
 def test_daemon_comes_back_with_the_same_image_whichever_process_is_killed(run):
-    image, processes, *listing = run["kills"].output.splitlines()
-    assert (image, processes) == ("/work/moved.img", "3")
-    assert re.match(r"rt: its virtio back end has been restarted \d+ times", listing[-1])
+    assert run["kills"].output.split() == ["/work/moved.img", "3"]
+
+
+def test_replaced_image_is_reported_and_is_served_from_the_next_start(run):
+    said = run["replaced"].output
+    assert "rt: /work/disk is no longer the file that it has as its disk" in said
+    assert "/work/disk cannot be opened" in run["replaced"].stderr
+    assert said.splitlines()[-3:] == ["status 1", "/work/rt.img", "/work/rt.img"]
 
 
 def test_dead_daemon_is_shown_and_can_be_started_under_its_running_cell(run):
     said = run["all killed"].output
     assert "rt: its virtio back end is dead" in said
-    assert said.split()[-1] == "1"
+    assert "is no longer the file" in run["all killed"].stderr
+    assert said.split()[-1] == "3"
+
+
+def test_daemon_that_was_left_in_another_root_is_replaced(run):
+    assert run["other root"].output.split() == ["/tmp/root", "/"]
+
+
+def test_nothing_that_a_guest_writes_keeps_it_from_starting(run):
+    assert "is served as raw" in run["looks like qcow2"].stderr
 
 
 def test_stats_show_each_device(run):
@@ -247,13 +285,14 @@ def test_nothing_is_left_after_destroy_or_down_and_the_module_can_go(run):
     assert (run["destroy"].output, run["down"].output) == ("", "")
 
 
-def test_cell_is_shut_down_before_init_kills_its_daemon(run):
+def test_cell_is_shut_down_before_init_kills_its_daemon_but_not_when_it_switches_root(run):
     assert run["init"].output.split()[0] == "shut-down"
 
 
 def test_seal_lists_the_devices_and_the_daemon_is_restarted_after_it(run):
     assert re.search(r"virtio, to .*\n +the cell rt's disk /work/disk\n", run["seal"].output)
-    harms = json.loads(run["seal"].output.splitlines()[-2])["harms"]
+    harms = json.loads(re.search(r'^{"sealed.*', run["seal"].output, re.MULTILINE)[0])["harms"]
+    assert "rt: its virtio back end has been restarted 1 time;" in run["seal"].output
     assert [harm["kind"] for harm in harms].count("virtio") == 4
     daemon = last_cell(run["seal"])["virtio_daemon"]
     assert (daemon["state"], daemon["restarts"]) == ("running", 1)

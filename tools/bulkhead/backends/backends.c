@@ -13,7 +13,9 @@
 #include "backends/keeper.h"
 #include "backends/kernel_device.h"
 #include "backends/list.h"
+#include "backends/served_images.h"
 #include "backends/tap.h"
+#include "driver/sysfs.h"
 
 /* For the last sync. After that the daemon is killed, and Linux writes the rest back by itself. */
 #define END_PATIENCE_MS 60000
@@ -78,7 +80,7 @@ static bool open_all(struct stored_files *files, const struct backends *backends
 		if (!open_backend(&backends->specs.list[i], fd, error))
 			return blame_cell(backends->cell, error);
 	}
-	return true;
+	return served_images_record(backends, files->fds + KEEPER_FILE_DEVICES, error);
 }
 
 bool backends_open(struct stored_files *files, const struct bulkhead_header *cell,
@@ -115,26 +117,80 @@ bool backends_start(const char *cell, struct stored_files *files, struct error *
 	       start_daemon(cell, files, error);
 }
 
-bool backends_ensure(const char *cell, struct error *error)
+bool backends_lack_daemon(const char *cell)
+{
+	return cell_has_virtio(cell) &&
+	       (!daemon_find(virtio_daemon(cell), NULL) || daemon_is_stranded(virtio_daemon(cell)));
+}
+
+bool backends_are_outdated(const char *cell)
+{
+	struct error ignored;
+
+	return cell_has_virtio(cell) && !served_images_are_in_place(cell, &ignored);
+}
+
+static bool is_stopped(const char *cell)
+{
+	static const char *const names[] = BULKHEAD_STATE_NAMES;
+	char state[32];
+
+	sysfs_read(state, sizeof(state), "cells/%s/state", cell);
+	return strcmp(state, names[BULKHEAD_CELL_SHUT_DOWN]) == 0 ||
+	       strcmp(state, names[BULKHEAD_CELL_POWERED_OFF]) == 0 ||
+	       strcmp(state, names[BULKHEAD_CELL_FAILED]) == 0;
+}
+
+bool backends_images_exist(const char *cell, struct error *error)
+{
+	static struct backends backends;
+
+	if (!backends_of_cell(&backends, cell, error))
+		return false;
+	for (unsigned int i = 0; i < backends.specs.count; i++) {
+		const struct virtio_spec *spec = &backends.specs.list[i];
+
+		if (spec->backend == BULKHEAD_BACKEND_BLOCK &&
+		    !image_check(spec->source, spec->read_only, error))
+			return blame_cell(cell, error);
+	}
+	return true;
+}
+
+static bool replace_daemon(const char *cell, struct error *error)
 {
 	static struct backends backends;
 	struct stored_files files = { 0 };
-	bool done;
+	bool done = backends_images_exist(cell, error) &&
+		    backends_of_cell(&backends, cell, error) &&
+		    daemon_stop(virtio_daemon(cell), END_PATIENCE_MS, error) &&
+		    open_all(&files, &backends, error) && start_daemon(cell, &files, error);
 
-	if (!cell_has_virtio(cell))
-		return true;
-	if (daemon_find(virtio_daemon(cell), NULL))
-		return daemon_await_ready(virtio_daemon(cell), error) || blame_cell(cell, error);
-	done = backends_of_cell(&backends, cell, error) && open_all(&files, &backends, error) &&
-	       start_daemon(cell, &files, error);
 	stored_files_close(&files);
 	return done;
+}
+
+bool backends_ensure(const char *cell, struct error *error)
+{
+	if (!cell_has_virtio(cell))
+		return true;
+	if (is_stopped(cell) && backends_are_outdated(cell))
+		return replace_daemon(cell, error);
+	if (!backends_lack_daemon(cell))
+		return daemon_await_ready(virtio_daemon(cell), error) || blame_cell(cell, error);
+	/* A guest that runs must never find another disk in the place of its own. */
+	if (!served_images_are_in_place(cell, error))
+		return blame_cell(cell, error);
+	return replace_daemon(cell, error);
 }
 
 /* Another command may create a cell of that name at any time, and it must keep its daemon. */
 bool backends_end(const char *cell, struct error *error)
 {
-	if (exists(cell) || !daemon_find(virtio_daemon(cell), NULL))
+	if (exists(cell))
+		return true;
+	served_images_forget(cell);
+	if (!daemon_find(virtio_daemon(cell), NULL))
 		return true;
 	return daemon_stop(virtio_daemon(cell), END_PATIENCE_MS, error) &&
 	       backends_ensure(cell, error);

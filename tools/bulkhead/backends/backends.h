@@ -17,8 +17,17 @@ bool backends_open(struct stored_files *files, const struct bulkhead_header *cel
 /* Returns once the cell may start. */
 bool backends_start(const char *cell, struct stored_files *files, struct error *error);
 
-/* Both in one, for a cell that exists, unless its daemon runs. It works after the seal. */
+/*
+ * Both in one, for a cell that exists, if it lacks a daemon, or is stopped and has an outdated one.
+ * It works after the seal.
+ */
 bool backends_ensure(const char *cell, struct error *error);
+/* Whether it needs a daemon, and has none, or only one that is stranded. */
+bool backends_lack_daemon(const char *cell);
+/* Whether an image's path leads to another file than the one that is served. */
+bool backends_are_outdated(const char *cell);
+/* Whether each of its images' paths leads to something that could be a disk. */
+bool backends_images_exist(const char *cell, struct error *error);
 
-/* For a cell that has been destroyed. Returns once its images are synced and all its files closed. */
+/* For a cell that is destroyed. Returns once its images are synced and all its files closed. */
 bool backends_end(const char *cell, struct error *error);

@@ -11,11 +11,12 @@
 #include "backends/list.h"
 #include "backends/listener.h"
 #include "backends/tap.h"
+#include "output/terminal.h"
 
 struct check {
 	struct backends wanted;
 	struct backends other; /* of the cell that it is being compared with */
-	/* For each device: a cell that is leaving has its image, tap or socket, and may keep it busy. */
+	/* For each device: whether a cell that is leaving has its image, tap or socket. */
 	bool inherited[BULKHEAD_MAX_VIRTIO_DEVICES];
 };
 
@@ -127,6 +128,10 @@ static bool check_backend(const struct virtio_spec *spec, bool inherited, struct
 	case BULKHEAD_BACKEND_VSOCK:
 		return kernel_device_check(KERNEL_VHOST_VSOCK, error);
 	case BULKHEAD_BACKEND_VHOST_USER:
+		if (inherited)
+			print_message(
+				"the back end on %s loses its connection with the cell that stops; if it then ends, as virtiofsd does, something must restart it within 2 s",
+				source);
 		return inherited || listener_check(source, error);
 	default:
 		return true;

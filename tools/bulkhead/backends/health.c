@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "backends/keeper.h"
+#include "backends/served_images.h"
 #include "base/parse.h"
 #include "driver/sysfs.h"
 
@@ -115,8 +116,10 @@ void virtio_status_read(const char *cell, struct virtio_status *status)
 
 bool virtio_daemon_is_well(const char *cell, const struct virtio_status *status, struct error *why)
 {
-	if (!status->count || status->daemon.ready)
+	if (!status->count)
 		return true;
+	if (status->daemon.ready)
+		return served_images_are_in_place(cell, why);
 	if (!status->daemon_runs)
 		return fail(
 			why,

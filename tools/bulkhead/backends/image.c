@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -14,9 +15,11 @@
 
 #include "backends/image_users.h"
 #include "base/file.h"
+#include "output/terminal.h"
 
 #define SECTOR_SIZE 512
 #define QCOW_MAGIC "QFI\xfb"
+#define QCOW_REMEDY "use `qemu-img convert -O raw`, or serve it with qemu-storage-daemon"
 
 /*
  * QEMU's image locking, so that it and a cell keep each other out. A shared lock on one of these
@@ -88,6 +91,22 @@ static bool refuse_unopened(const char *path, struct error *error)
 	return fail(error, "%s cannot be opened: %s; %s", path, strerror(errno), remedy);
 }
 
+/* A guest can write these bytes, so they alone must not keep any cell from starting. */
+static bool has_qcow_magic(int fd)
+{
+	char start[sizeof(QCOW_MAGIC)] = "";
+
+	return pread(fd, start, sizeof(start) - 1, 0) > 0 && strcmp(start, QCOW_MAGIC) == 0;
+}
+
+static bool has_qcow_name(const char *path)
+{
+	char real[PATH_MAX];
+	const char *suffix = realpath(path, real) ? strrchr(real, '.') : NULL;
+
+	return suffix && strcmp(suffix, ".qcow2") == 0;
+}
+
 static bool check_content(int fd, const char *path, bool read_only, struct error *error)
 {
 	char start[SECTOR_SIZE];
@@ -100,11 +119,9 @@ static bool check_content(int fd, const char *path, bool read_only, struct error
 		return fail(error,
 			    "%s is smaller than a sector; give it a size, as with `truncate -s 1G`",
 			    path);
-	if (memcmp(start, QCOW_MAGIC, strlen(QCOW_MAGIC)) == 0)
-		return fail(
-			error,
-			"%s is a qcow2 image, and a disk must be raw; use `qemu-img convert -O raw`, or serve it with qemu-storage-daemon",
-			path);
+	if (has_qcow_magic(fd) && has_qcow_name(path))
+		return fail(error, "%s is a qcow2 image, and a disk must be raw; " QCOW_REMEDY,
+			    path);
 	if (!read_only && ioctl(fd, BLKROGET, &is_protected) == 0 && is_protected) {
 		errno = EROFS;
 		return refuse_unopened(path, error);
@@ -183,6 +200,10 @@ int image_claim(const char *path, bool read_only, struct error *error)
 		refuse_unopened(path, error);
 		return -1;
 	}
+	if (has_qcow_magic(fd))
+		print_message(
+			"%s starts as a qcow2 image does, but is served as raw; if it is one, " QCOW_REMEDY,
+			path);
 	if (take_locks(fd, path, read_only, error))
 		return fd;
 	close(fd);

@@ -113,7 +113,7 @@ bool check_no_loop_device(const char *path, const struct stat *image, bool read_
 	return is_free;
 }
 
-/* A lease is granted only if nobody has the file open for writing. It may fail for other reasons. */
+/* A lease is granted only if nobody has the file open for writing, but may fail otherwise too. */
 static bool may_have_writer(const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);

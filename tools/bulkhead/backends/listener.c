@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 
-/* For a back end that has only just been started, or that ended with the cell that this replaces. */
+/* For a back end that has just been started, or that ended with the cell that this replaces. */
 #define PATIENCE_MS 2000
 #define POLL_MS 20
 

@@ -55,7 +55,7 @@ static bool refuse_taken(const char *name, struct error *error)
 		name);
 }
 
-/* A tap that is not persistent exists only while it is attached, and any has a carrier only then. */
+/* Only while it is attached does a tap have a carrier, or one that is not persistent exist. */
 bool tap_check_free(const char *name, struct error *error)
 {
 	if (exists(name) &&

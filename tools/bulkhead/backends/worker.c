@@ -31,7 +31,7 @@ static void tell(enum worker_news news, unsigned int device, const char *text)
 static int ask_for_socket(unsigned int device)
 {
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-	struct stored_files answer;
+	struct stored_files answer = { 0 };
 	bool answered;
 
 	pthread_mutex_lock(&turn);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The confined process of a virtio daemon, which serves the devices, and what it tells its parent. */
+/* The confined process of a virtio daemon, which serves the devices, and its messages. */
 #pragma once
 
 #include "virtio/daemon.h"

@@ -79,6 +79,27 @@ bool daemon_find(struct daemon daemon, struct daemon_state *state)
 	return read_state(daemon, state ? state : &unused);
 }
 
+static bool has_root(const char *process, const struct stat *root)
+{
+	char path[NAME_MAX];
+	struct stat own;
+
+	snprintf(path, sizeof(path), "/proc/%s/root", process);
+	return stat(path, &own) == 0 && own.st_dev == root->st_dev && own.st_ino == root->st_ino;
+}
+
+bool daemon_is_stranded(struct daemon daemon)
+{
+	struct daemon_state state;
+	char path[NAME_MAX];
+	struct stat root;
+
+	if (!read_state(daemon, &state))
+		return false;
+	snprintf(path, sizeof(path), "/proc/%d/root", (int)state.supervisor);
+	return stat(path, &root) == 0 && !has_root("self", &root) && !has_root("1", &root);
+}
+
 /* Keeps other commands from starting or stopping this daemon, until the result is closed. */
 static int take_turn(struct daemon daemon, struct error *error)
 {
@@ -230,9 +251,10 @@ static bool launch(struct daemon daemon, const struct stored_files *files, struc
 {
 	struct daemon_state state;
 
-	if (read_state(daemon, &state) && state.ending == DAEMON_RUNS_ON)
+	if (read_state(daemon, &state) && state.ending == DAEMON_RUNS_ON &&
+	    !daemon_is_stranded(daemon))
 		return true;
-	/* A command that was stopping it may have been killed. */
+	/* If it is ending, the command that was stopping it may have been killed. */
 	return stop(daemon, KILL_TIMEOUT_MS, error) && spawn(daemon, files, error);
 }
 

@@ -29,6 +29,12 @@ bool daemon_await_ready(struct daemon daemon, struct error *error);
 bool daemon_find(struct daemon daemon, struct daemon_state *state);
 
 /*
+ * Whether its root folder is neither init's nor the caller's, as after an initramfs has switched
+ * root. It can then open no path, and daemon_start() replaces it.
+ */
+bool daemon_is_stranded(struct daemon daemon);
+
+/*
  * Has the service get SIGTERM, and after `patience_ms` SIGKILL. Returns once the daemon has closed
  * all its files, or at once if there is none.
  */

@@ -17,6 +17,7 @@
 static struct daemon_state *shared;
 static char *supervisor_words[] = { SUPERVISOR_NAME, NULL, NULL, NULL };
 static struct sigaction deferring;
+static bool started_in_initrd;
 
 /* Signals are blocked in this handler, and stay so. The new supervisor starts a new service. */
 static void become_supervisor(int number)
@@ -24,9 +25,14 @@ static void become_supervisor(int number)
 	daemon_exec(supervisor_words);
 }
 
-/* Init signals all processes at once, so the supervisor may not have taken note yet. */
+/*
+ * Init signals all processes at once, so the supervisor may not have taken note yet. For a daemon
+ * from an initrd, it is left to the supervisor to tell a switch of root from the system's end.
+ */
 static void on_termination(int number, siginfo_t *signal, void *context)
 {
+	if (signal->si_pid == INIT_PID && started_in_initrd && !shared->ending)
+		return;
 	if (signal->si_pid == INIT_PID)
 		shared->ending = DAEMON_SYSTEM_ENDS;
 	deferring.sa_handler(number);
@@ -38,6 +44,9 @@ static void handle_signals(void)
 	struct sigaction termination = { .sa_sigaction = on_termination, .sa_flags = SA_SIGINFO };
 	sigset_t none;
 
+	started_in_initrd = is_in_initrd();
+	/* systemd sends SIGHUP along with its SIGTERM. */
+	signal(SIGHUP, SIG_IGN);
 	signal(SIGPIPE, SIG_IGN);
 	signals_defer(INTERRUPT_CALLS);
 	sigaction(SIGTERM, &termination, &deferring);
@@ -52,7 +61,7 @@ static void handle_signals(void)
 
 int service_run(struct daemon_state *state, char *const *words, service_function *serve)
 {
-	struct stored_files files;
+	struct stored_files files = { 0 };
 	struct error error = { "" };
 
 	shared = state;

@@ -39,3 +39,8 @@ void daemon_exec(char *const *words)
 	fexecve(DAEMON_FD_PROGRAM, words, environ);
 	_exit(EXIT_FAILURE);
 }
+
+bool is_in_initrd(void)
+{
+	return access("/etc/initrd-release", F_OK) == 0;
+}

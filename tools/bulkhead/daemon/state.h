@@ -53,3 +53,6 @@ struct daemon_state *daemon_state_map(void);
 
 /* Replaces this process by a daemon's supervisor or service. It is async-signal-safe. */
 _Noreturn void daemon_exec(char *const *words);
+
+/* Whether systemd's next SIGTERM to all processes means only that it switches root. */
+bool is_in_initrd(void);

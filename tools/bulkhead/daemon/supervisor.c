@@ -19,6 +19,8 @@
 /* What waitpid() gives for exit(EXIT_FAILURE). */
 #define FAILURE_STATUS (EXIT_FAILURE << 8)
 
+static bool root_will_switch;
+
 /* Waits for SIGCHLD or SIGTERM. A SIGTERM ends the daemon only from init or from daemon_stop(). */
 static void await_signal(struct daemon_state *state, const struct timespec *timeout)
 {
@@ -28,8 +30,11 @@ static void await_signal(struct daemon_state *state, const struct timespec *time
 	sigemptyset(&awaited);
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGTERM);
-	if (sigtimedwait(&awaited, &signal, timeout) == SIGTERM && signal.si_pid == INIT_PID)
+	if (sigtimedwait(&awaited, &signal, timeout) != SIGTERM || signal.si_pid != INIT_PID)
+		return;
+	if (!root_will_switch)
 		state->ending = DAEMON_SYSTEM_ENDS;
+	root_will_switch = false;
 }
 
 static void pause_for(struct daemon_state *state, uint64_t delay_ms)
@@ -100,6 +105,7 @@ int supervise(struct daemon_state *state, char *const *words)
 {
 	uint64_t delay_ms = 0;
 
+	root_will_switch = is_in_initrd();
 	/* A worker whose service has died becomes this process's child. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	prctl(PR_SET_NAME, SUPERVISOR_NAME);

@@ -215,14 +215,30 @@ static bool request_change(unsigned long code, struct bulkhead_request request, 
 	return code == BULKHEAD_IOCTL_CELL_SHUTDOWN || code == BULKHEAD_IOCTL_CELL_DESTROY;
 }
 
+/* A disk can be exchanged only while its cell is stopped. */
+static bool prepare_start(unsigned long code, struct bulkhead_request request, struct error *error)
+{
+	const char *name = request.name;
+	enum bulkhead_cell_state state;
+
+	if (code == BULKHEAD_IOCTL_CELL_RESTART && backends_are_outdated(name) &&
+	    cell_read_state(name, &state) && !cell_state_is_stopped(state) &&
+	    (!backends_images_exist(name, error) ||
+	     !request_change(BULKHEAD_IOCTL_CELL_SHUTDOWN, request, error)))
+		return false;
+	return backends_ensure(name, error);
+}
+
 bool cell_control(unsigned long code, const char *name, uint32_t flags, struct error *error)
 {
 	bool starts = code == BULKHEAD_IOCTL_CELL_START || code == BULKHEAD_IOCTL_CELL_RESTART;
 	struct bulkhead_request request;
 
-	if (!driver_name_cell(&request, name, error) || (starts && !backends_ensure(name, error)))
+	if (!driver_name_cell(&request, name, error))
 		return false;
 	request.flags = flags;
+	if (starts && !prepare_start(code, request, error))
+		return false;
 	return request_change(code, request, error) &&
 	       (code != BULKHEAD_IOCTL_CELL_DESTROY || backends_end(name, error));
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause
 /* The commands that create, load, start and stop one cell. */
 #include "backends/backends.h"
-#include "backends/health.h"
 #include "commands/commands.h"
 #include "driver/descriptor_file.h"
 #include "load/payload.h"
@@ -77,14 +76,10 @@ static enum status control(unsigned long code, const struct arguments *arguments
 
 static bool lacks_only_its_daemon(const char *name)
 {
-	static struct virtio_status status;
 	enum bulkhead_cell_state state;
 
-	if (!bulkhead_valid_name(name) || !cell_read_state(name, &state) ||
-	    state != BULKHEAD_CELL_RUNNING)
-		return false;
-	virtio_status_read(name, &status);
-	return status.count && !status.daemon_runs;
+	return bulkhead_valid_name(name) && cell_read_state(name, &state) &&
+	       state == BULKHEAD_CELL_RUNNING && backends_lack_daemon(name);
 }
 
 enum status command_start(struct arguments *arguments, struct error *error)
