@@ -9,7 +9,8 @@ wrapping = $(foreach name,$1,-Xlinker --wrap=$(name))
 $(DAEMON_TESTS)/daemon: tests/virtio/programs/daemon.c \
 		$(DAEMON_SOURCES:tools/bulkhead/%.c=$(TOOL_TESTS)/objects/%.o)
 	@mkdir -p $(@D)
-	$(HOSTCC) $(TOOL_CHECKED) $(TOOL_SANITIZE) $(call wrapping,ioctl pwrite fdatasync) -o $@ $^
+	$(HOSTCC) $(TOOL_CHECKED) $(TOOL_SANITIZE) \
+		$(call wrapping,ioctl pwrite fdatasync clock_gettime) -o $@ $^
 
 $(DAEMON_TESTS)/fuzz: $(wildcard tests/virtio/programs/fuzz*.c) $(DAEMON_SOURCES) $(DAEMON_HEADERS)
 	@mkdir -p $(@D)

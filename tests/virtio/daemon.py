@@ -14,7 +14,7 @@ from virtio.hypervisor import PATIENCE, Port, RefusalError, wait_until
 
 BLOCK, NET, RNG, VSOCK, VHOST_USER = range(5)
 WRITE, SYNC = 1, 2
-TUNSETOFFLOAD = 0x400454D0
+TUNSETOFFLOAD, TUNSETVNETHDRSZ = 0x400454D0, 0x400454D8
 FAILED = 2
 
 
@@ -24,7 +24,7 @@ class Device(Port):
         self.backing = file
         self.words = f"{kind} {self.file} {file} {int(read_only)} {device_id} {back_end}"
         self.problems = []
-        self.offloads = None
+        self.offloads = self.header_size = None
         # A test may replace these, to block or to raise a RefusalError.
         self.before_write = lambda offset: None
         self.before_sync = lambda: None
@@ -42,6 +42,8 @@ class Device(Port):
             self.before_sync()
         elif request == TUNSETOFFLOAD:
             (self.offloads,) = struct.unpack("<I", argument)
+        elif request == TUNSETVNETHDRSZ:
+            (self.header_size,) = struct.unpack("<I", argument)
         return b""
 
 

@@ -14,6 +14,7 @@ AREA_SIZE = 2 << 20
 QUEUE_SIZE = 256
 UNTOUCHED = b"\xee"
 DRIVER_OK, NEEDS_RESET = 0x04, 0x40
+F_VERSION_1 = 1 << 32
 STORE, FINISH, FETCH = range(3)
 PREPARE, ATTACH, INFO, FAIL, TRANSFER = range(0x80, 0x85)
 
@@ -56,7 +57,7 @@ class Port:
         self.file = os.memfd_create("area")
         os.ftruncate(self.file, AREA_SIZE)
         self.area = mmap.mmap(self.file, AREA_SIZE)
-        self.lock = threading.Lock()
+        self.lock = threading.RLock()  # a test holds it to post several chains at once
         self.events = []
         self.chains = []  # in flight or available, oldest first
         self.epoch, self.status, self.features = 1, 0, 0
@@ -79,7 +80,7 @@ class Port:
         with self.lock:
             self.chains = []
             self.epoch += 1
-            self.status, self.features = DRIVER_OK, self.offered & ~without
+            self.status, self.features = DRIVER_OK, (self.offered | F_VERSION_1) & ~without
             self._signal(1)
 
     def destroy(self):

@@ -19,6 +19,21 @@ CONTENT = random.Random(1).randbytes(SIZE)
 OLD, NEW = b"o" * SECTOR, b"n" * SECTOR
 
 
+@pytest.fixture(autouse=True)
+def slow_requests(monkeypatch):
+    monkeypatch.setenv("CLOCK", "races")
+
+
+@pytest.fixture
+def quick_disk(monkeypatch, daemon, image):
+    """It has come to take the most requests at once."""
+    monkeypatch.setenv("CLOCK", "stands")
+    disk = daemon.serve(Device(BLOCK, image.fileno()))
+    for _ in range(4):
+        read(disk, 0, SECTOR)
+    return disk
+
+
 @pytest.fixture
 def image(folder, daemon):
     with (folder / "image").open("w+b", buffering=0) as file:
@@ -216,7 +231,20 @@ def test_requests_in_flight_at_a_kill_complete_once_and_in_order(daemon, disk):
     assert read(disk, 0, SECTOR) == NEW
 
 
-def test_full_queue_of_overlapping_writes_ends_as_if_made_in_turn(disk, image):
+def test_quick_requests_are_completed_together_but_never_wait_for_a_later_flush(quick_disk):
+    quick_disk.before_sync = gate = Gate()
+    with quick_disk.lock:
+        reads = [f.post_read(quick_disk, sector, SECTOR) for sector in range(15)]
+        flushing = quick_disk.post(header(f.FLUSH), 1)
+    assert b"".join(chain.wait().writable[:-1] for chain in reads) == CONTENT[: 15 * SECTOR]
+    assert len({chain.call for chain in reads}) == 1
+    gate.opened.set()
+    assert status(flushing) == OK
+
+
+@pytest.mark.parametrize("pace", ["disk", "quick_disk"])
+def test_full_queue_of_overlapping_writes_ends_as_if_made_in_turn(pace, request, image):
+    disk = request.getfixturevalue(pace)
     expected, chance, chains = bytearray(CONTENT), random.Random(3), []
     for number in range(250):
         sector, data = chance.randrange(64), bytes([number]) * SECTOR * chance.randint(1, 16)

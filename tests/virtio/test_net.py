@@ -9,7 +9,7 @@ import pytest
 from virtio import formats as f
 from virtio.daemon import NET, Device
 from virtio.formats import RECEIVE, TRANSMIT, packet
-from virtio.hypervisor import PATIENCE, UNTOUCHED, wait_until
+from virtio.hypervisor import F_VERSION_1, PATIENCE, UNTOUCHED, wait_until
 
 FRAME = bytes(range(100))
 LONG = random.Random(1).randbytes(65000)
@@ -57,6 +57,17 @@ def test_card_has_its_address_and_two_queues(plug):
 @pytest.mark.parametrize(("without", "offloads"), [(0, TUN_F_ALL_OF_TCP), (f.F_GUEST_CSUM, 0)])
 def test_tap_gets_only_the_offloads_that_the_guest_takes(plug, without, offloads):
     assert plug(without)[0].offloads == offloads
+
+
+def test_driver_from_before_virtio_1_gets_the_short_header(plug):
+    card, wire = plug()
+    assert card.header_size == 12
+    card.start(without=F_VERSION_1 | f.F_MRG_RXBUF)
+    shortest = bytes(10) + FRAME[:14]
+    send(card, shortest)
+    assert (card.header_size, wire.recv(100)) == (10, shortest)
+    wire.send(bytes(10) + FRAME)
+    assert received(card.post(writable=1536)) == bytes(10) + FRAME
 
 
 def test_packets_leave_whole_and_in_order(plug):

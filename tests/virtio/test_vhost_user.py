@@ -11,13 +11,13 @@ from virtio import formats as f
 from virtio.back_end import EVERYTHING, GET_BASE, GET_CONFIG, RESET_DEVICE, BackEnd
 from virtio.daemon import RNG, VHOST_USER, Device
 from virtio.formats import IOERR, OK, SECTOR, packet, status
-from virtio.hypervisor import UNTOUCHED, wait_until
+from virtio.hypervisor import F_VERSION_1, UNTOUCHED, wait_until
 
 DISK = {"features": EVERYTHING & ~f.F_RO, "config": struct.pack("<Q", 1 << 20)}
 OLD, NEW = b"o" * SECTOR, b"n" * SECTOR
 DONE = bytes([OK])
 GONE = "its back end has closed the connection"
-F_CTRL_VQ, F_CONFIG_WCE, F_VERSION_1 = 1 << 17, 1 << 11, 1 << 32
+F_CTRL_VQ, F_CONFIG_WCE = 1 << 17, 1 << 11
 VSOCK_EVENTS = 2
 
 
@@ -75,6 +75,14 @@ def test_features_that_would_make_a_guest_wait_are_withheld(attach, number, feat
     device, back_end = attach(number)
     assert not (device.offered | back_end.accepted) & feature
     assert (device.offered >> 24, back_end.accepted >> 32) == (0, 1)
+
+
+@pytest.mark.parametrize(("number", "kept"), [(f.NET_ID, 0), (f.RNG_ID, F_VERSION_1)])
+def test_only_a_network_back_end_is_told_that_the_driver_lacks_virtio_1(attach, number, kept):
+    device, back_end = attach(number)
+    device.start(without=F_VERSION_1 | f.F_MRG_RXBUF)
+    back_end.await_start(2)
+    assert back_end.accepted & F_VERSION_1 == kept
 
 
 def test_disk_request_has_its_header_and_status_apart(attach):
@@ -251,7 +259,7 @@ def test_file_system_that_lost_its_state_fails_until_a_reset(attach, daemon, lis
     for chain in (in_flight, f.post_fuse(share, f.FUSE_LOOKUP)):
         assert f.fuse_answer(chain) == (errno.EIO, b"")
     assert share.needs_reset
-    wait_until(lambda: "has lost the guest's open files" in share.problem)
+    wait_until(lambda: "the guest's open files went" in share.problem)
 
     share.start()
     chain = f.post_fuse(share, f.FUSE_INIT)

@@ -4,15 +4,18 @@
  * "KIND PORT FILE READ_ONLY DEVICE_ID BACK_END", with numbers but for the path of a back end.
  *
  * Its ioctls go to SOCKET, where tests/virtio/hypervisor.py plays the driver. So does word of each
- * write and sync, which lets a test hold one up or fail it.
+ * write and sync, which lets a test hold one up or fail it. With CLOCK set, time stands still or
+ * races, so that the test decides whether requests count as quick.
  */
 #include <assert.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <bulkhead/virtio_backend.h>
@@ -35,6 +38,8 @@ int __wrap_ioctl(int file, unsigned long request, void *argument);
 ssize_t __wrap_pwrite(int file, const void *data, size_t size, off_t offset);
 ssize_t __real_pwrite(int file, const void *data, size_t size, off_t offset);
 int __wrap_fdatasync(int file);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+int __real_clock_gettime(clockid_t clock, struct timespec *now);
 
 static const char *driver_path;
 static char back_ends[BULKHEAD_MAX_VIRTIO_DEVICES][100];
@@ -95,6 +100,17 @@ ssize_t __wrap_pwrite(int file, const void *data, size_t size, off_t offset)
 int __wrap_fdatasync(int file)
 {
 	return ask(SYNC, file, &file, 0);
+}
+
+int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
+{
+	static _Thread_local time_t seconds;
+	const char *pace = getenv("CLOCK");
+
+	if (!pace)
+		return __real_clock_gettime(clock, now);
+	*now = (struct timespec){ .tv_sec = seconds += !strcmp(pace, "races") };
+	return 0;
 }
 
 static int connect_back_end(unsigned int device)

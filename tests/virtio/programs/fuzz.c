@@ -12,7 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "fuzz.h"
+#include "fuzz_guest.h"
+#include "fuzz_input.h"
+#include "fuzz_peer.h"
 #include "virtio/services.h"
 
 #define IMAGE_SIZE (512 * KIB)
@@ -20,6 +22,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
+
+static time_t pace;
 
 static const struct served_device choices[] = {
 	{ .kind = SERVED_BLOCK },
@@ -33,12 +37,12 @@ static const struct served_device choices[] = {
 	{ .kind = SERVED_VHOST_USER, .device_id = VIRTIO_ID_FS },
 };
 
-/* Time flies, so that no pause before a reconnection holds the fuzzer up. */
+/* Time flies, so that no pause before a reconnection lasts; or stands, and requests are quick. */
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 {
 	static time_t seconds;
 
-	*now = (struct timespec){ .tv_sec = seconds += 3 };
+	*now = (struct timespec){ .tv_sec = seconds += pace };
 	return 0;
 }
 
@@ -146,6 +150,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	given.file = given.kind == SERVED_NET ? tap[0] : image;
 	given.vhost = -1;
 	setup.stop = stop;
+	pace = given.kind == SERVED_BLOCK && input_byte() % 2 ? 0 : 3;
 
 	/* What a guest writes to a disk, it may read back. */
 	guest_start(area, given.kind == SERVED_BLOCK ? HARMLESS : SECRET);

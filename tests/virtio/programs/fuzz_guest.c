@@ -3,7 +3,8 @@
 #include <assert.h>
 #include <errno.h>
 
-#include "fuzz.h"
+#include "fuzz_guest.h"
+#include "fuzz_input.h"
 
 #define QUEUES 3
 #define HEAD 48

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "fuzz.h"
+#include "fuzz_input.h"
 
 static struct bytes input;
 

@@ -7,7 +7,8 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "fuzz.h"
+#include "fuzz_input.h"
+#include "fuzz_peer.h"
 #include "virtio/vhost/message.h"
 #include "virtio/vhost/ring.h"
 

@@ -99,8 +99,6 @@ const uint8_t *lane_read(struct lane *lane, const struct bulkhead_virtio_chain *
 
 	room = lane_reserve(lane, size);
 	memcpy(room, copied, at_hand);
-	/* A fetch does nothing if the guest has just stopped its queue, and must not leave old data. */
-	memset(room + at_hand, 0, size - at_hand);
 	gather(lane, BULKHEAD_VIRTIO_FETCH, chain, start + at_hand,
 	       (struct bytes){ room + at_hand, size - at_hand }, 0);
 	return lane_flush(lane) ? room : NULL;

@@ -7,11 +7,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static bool try_call(const struct port *port, unsigned long request, void *argument)
+{
+	while (ioctl(port->file, request, argument)) {
+		if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
 static bool call(struct port *port, unsigned long request, void *argument)
 {
 	int none = 0;
 
-	if (!TEMP_FAILURE_RETRY(ioctl(port->file, request, argument)))
+	if (try_call(port, request, argument))
 		return true;
 	if (errno != ESTALE)
 		atomic_compare_exchange_strong(&port->failure, &none, errno);
@@ -57,7 +66,7 @@ void port_rewind(struct port *port)
 
 bool port_prepare(struct port *port, const struct bulkhead_virtio_setup *setup)
 {
-	return !TEMP_FAILURE_RETRY(ioctl(port->file, BULKHEAD_VIRTIO_IOCTL_PREPARE, setup));
+	return try_call(port, BULKHEAD_VIRTIO_IOCTL_PREPARE, (void *)setup);
 }
 
 bool port_info(struct port *port, struct bulkhead_virtio_info *info)

@@ -3,15 +3,22 @@
  * The thread that takes a request also carries it out, so a lone request costs one wake-up. If more
  * are waiting it first wakes another thread. Data passes through the lane a piece at a time, so a
  * request of any size needs no more memory.
+ *
+ * While requests are quick, as those are that the page cache serves, a thread takes several at once
+ * and completes them together. Slow ones are taken singly, so that they run side by side.
  */
 #include "virtio/block/block.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "virtio/block/image.h"
 
 #define THREADS 8
+#define LARGEST_BATCH 16
+/* Less than any disk takes, and several times what a small copy from the page cache does. */
+#define QUICK_US 25
 #define PIECE_SIZE (128 * KIB)
 /* What most file systems free at a time. */
 #define FILE_BLOCK_SIZE 4096
@@ -26,6 +33,14 @@ struct job {
 	uint8_t status;
 };
 
+/* The jobs that a thread has taken together, in the guest's order. */
+struct batch {
+	struct lane *lane;
+	struct job jobs[LARGEST_BATCH];
+	unsigned int count;
+	unsigned int served, ended; /* how many of them */
+};
+
 struct disk {
 	struct image image;
 	struct bulkhead_virtio_setup setup;
@@ -34,6 +49,7 @@ struct disk {
 	pthread_mutex_t lock;
 	pthread_cond_t job_ended;
 	struct job *newest;
+	atomic_uint batch_size;
 
 	pthread_mutex_t sync_lock;
 	uint64_t epoch_of_failed_sync;
@@ -70,6 +86,7 @@ static bool open_block(struct device *device, struct error *error)
 	pthread_mutex_init(&disk->lock, NULL);
 	pthread_mutex_init(&disk->sync_lock, NULL);
 	pthread_cond_init(&disk->job_ended, NULL);
+	disk->batch_size = 1;
 	if (!image_open(&disk->image, device->given->file, error))
 		return false;
 	describe(disk, device);
@@ -196,7 +213,6 @@ static void serve(struct device *device, const struct job *job)
 		block_answer(job->lane, job->chain, 0, sync_image(device, job->session.epoch));
 	else
 		block_answer(job->lane, job->chain, 0, change_image(device, job));
-	lane_flush(job->lane);
 }
 
 /*
@@ -218,68 +234,98 @@ static bool must_wait(const struct job *job)
 	return false;
 }
 
-static bool take_request(struct device *device, struct job *job)
+static void add_job(struct device *device, struct batch *batch,
+		    const struct bulkhead_virtio_chain *chain)
 {
-	const struct disk *disk = device->state;
-	const uint8_t *head;
-	struct taken taken;
+	const uint32_t head_size = (uint32_t)min_u64(chain->readable, BLOCK_HEAD_SIZE);
+	const uint8_t *head = lane_read(batch->lane, chain, 0, head_size);
+	struct disk *disk = device->state;
+	struct job *job;
 
+	if (!head)
+		return;
+	job = &batch->jobs[batch->count++];
+	job->older = disk->newest;
+	job->lane = batch->lane;
+	job->chain = chain;
 	job->session = device->session;
-	job->lane->epoch = job->session.epoch;
-	taken = lane_take(job->lane, BIT(0), 1);
-	if (taken.more)
-		device_wake(device);
-	if (!taken.count)
-		return false;
-
-	job->chain = &taken.chains[0];
-	head = lane_read(job->lane, job->chain, 0,
-			 (uint32_t)min_u64(job->chain->readable, BLOCK_HEAD_SIZE));
-	if (head)
-		job->status = block_parse(&job->request, &disk->setup, job->chain, head);
-	return head;
+	job->status = block_parse(&job->request, &disk->setup, chain, head);
+	disk->newest = job;
 }
 
-static bool begin_job(struct device *device, struct job *job, uint32_t events)
+static void take_batch(struct device *device, struct batch *batch, uint32_t events)
 {
 	struct disk *disk = device->state;
-	bool begun;
+	struct taken taken;
 
 	pthread_mutex_lock(&disk->lock);
 	if ((events & EVENT_CHANGED) && device_refresh(device) && device->session.epoch)
 		device_recover(device);
-	begun = take_request(device, job);
-	if (begun) {
-		job->older = disk->newest;
-		disk->newest = job;
-		while (must_wait(job))
-			pthread_cond_wait(&disk->job_ended, &disk->lock);
-	}
+	batch->lane->epoch = device->session.epoch;
+	taken = lane_take(batch->lane, BIT(0), disk->batch_size);
+	for (unsigned int index = 0; index < taken.count; index++)
+		add_job(device, batch, &taken.chains[index]);
 	pthread_mutex_unlock(&disk->lock);
-	return begun;
+
+	if (taken.more)
+		device_wake(device);
 }
 
-static void end_job(struct disk *disk, const struct job *job)
+/* Completes the jobs that have been served, and then lets those go on that waited for them. */
+static void end_served(struct disk *disk, struct batch *batch)
 {
-	struct job **link = &disk->newest;
+	lane_flush(batch->lane);
+	pthread_mutex_lock(&disk->lock);
+	for (; batch->ended < batch->served; batch->ended++) {
+		const struct job *job = &batch->jobs[batch->ended];
+		struct job **link = &disk->newest;
+
+		while (*link != job)
+			link = &(*link)->older;
+		*link = job->older;
+	}
+	pthread_cond_broadcast(&disk->job_ended);
+	pthread_mutex_unlock(&disk->lock);
+}
+
+/* The jobs before it are ended first if it may take long. It may be waiting for one of them. */
+static void await_turn(struct disk *disk, struct batch *batch, const struct job *job)
+{
+	bool waits;
 
 	pthread_mutex_lock(&disk->lock);
-	while (*link != job)
-		link = &(*link)->older;
-	*link = job->older;
-	if (job->request.changes_disk)
-		pthread_cond_broadcast(&disk->job_ended);
+	waits = must_wait(job);
+	pthread_mutex_unlock(&disk->lock);
+	if (!waits && job->request.type != VIRTIO_BLK_T_FLUSH)
+		return;
+
+	end_served(disk, batch);
+	pthread_mutex_lock(&disk->lock);
+	while (must_wait(job))
+		pthread_cond_wait(&disk->job_ended, &disk->lock);
 	pthread_mutex_unlock(&disk->lock);
 }
 
 static int step_block(struct device *device, struct lane *lane, uint32_t events)
 {
-	struct job job = { .lane = lane };
+	struct disk *disk = device->state;
+	struct batch batch = { .lane = lane };
+	uint64_t start;
 
-	if (begin_job(device, &job, events)) {
-		serve(device, &job);
-		end_job(device->state, &job);
+	take_batch(device, &batch, events);
+	if (!batch.count)
+		return FOREVER;
+
+	start = now_us();
+	for (; batch.served < batch.count; batch.served++) {
+		await_turn(disk, &batch, &batch.jobs[batch.served]);
+		serve(device, &batch.jobs[batch.served]);
 	}
+	if (now_us() - start < (uint64_t)batch.count * QUICK_US)
+		disk->batch_size = (unsigned int)min_u64(2 * disk->batch_size, LARGEST_BATCH);
+	else
+		disk->batch_size = 1;
+	end_served(disk, &batch);
 	return FOREVER;
 }
 

@@ -68,8 +68,11 @@ bool image_write(const struct image *image, const uint8_t *data, struct extent e
 
 static bool allocate(const struct image *image, int mode, struct extent extent)
 {
-	return !TEMP_FAILURE_RETRY(
-		fallocate(image->file, mode, (off_t)extent.offset, (off_t)extent.size));
+	while (fallocate(image->file, mode, (off_t)extent.offset, (off_t)extent.size)) {
+		if (errno != EINTR)
+			return false;
+	}
+	return true;
 }
 
 bool image_discard(const struct image *image, struct extent extent)

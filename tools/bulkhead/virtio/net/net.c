@@ -142,7 +142,9 @@ static bool deliver(struct device *device, struct lane *lane, uint8_t *packet, u
 	if (!count)
 		return card->count >= most;
 
-	memcpy(packet + offsetof(struct virtio_net_hdr_v1, num_buffers), &count, sizeof(count));
+	if (net_header_size(device->session.features) == NET_HEADER_SIZE)
+		memcpy(packet + offsetof(struct virtio_net_hdr_v1, num_buffers), &count,
+		       sizeof(count));
 	if (count == 1)
 		lane_finish(lane, buffer_at(card, 0), 0, (struct bytes){ packet, size }, size);
 	else

@@ -9,7 +9,7 @@ void net_set_address(struct bulkhead_virtio_setup *setup, const struct served_de
 	memcpy(setup->config + offsetof(struct virtio_net_config, mac), given->mac, ETH_ALEN);
 }
 
-static bool may_segment(uint64_t features, const struct virtio_net_hdr_v1 *header)
+static bool may_segment(uint64_t features, const struct virtio_net_hdr *header)
 {
 	if (!(header->flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) || !header->gso_size)
 		return false;
@@ -28,13 +28,14 @@ static bool may_segment(uint64_t features, const struct virtio_net_hdr_v1 *heade
 
 bool net_may_transmit(uint64_t features, const uint8_t *bytes, uint32_t size)
 {
-	struct virtio_net_hdr_v1 header;
+	const uint32_t header_size = net_header_size(features);
+	struct virtio_net_hdr header;
 	uint32_t frame_size;
 
-	if (size < NET_HEADER_SIZE + ETH_HLEN || size > NET_PACKET_SIZE)
+	if (size < header_size + ETH_HLEN || size > NET_PACKET_SIZE)
 		return false;
 	memcpy(&header, bytes, sizeof(header));
-	frame_size = size - NET_HEADER_SIZE;
+	frame_size = size - header_size;
 
 	if (header.flags & VIRTIO_NET_HDR_F_NEEDS_CSUM) {
 		if (!(features & BIT(VIRTIO_NET_F_CSUM)) ||

@@ -27,6 +27,14 @@ enum net_queue {
 	 BIT(VIRTIO_NET_F_GUEST_ECN))
 #define NET_FEATURES (NET_OFFLOADS | BIT(VIRTIO_NET_F_MRG_RXBUF))
 
+/* A driver that accepts neither virtio 1 nor merged buffers leaves out the count of buffers. */
+static inline uint32_t net_header_size(uint64_t features)
+{
+	const uint64_t counting = BIT(VIRTIO_F_VERSION_1) | BIT(VIRTIO_NET_F_MRG_RXBUF);
+
+	return features & counting ? NET_HEADER_SIZE : sizeof(struct virtio_net_hdr);
+}
+
 void net_set_address(struct bulkhead_virtio_setup *setup, const struct served_device *given);
 
 /* Whether a packet of `size` bytes, with its header, asks only for offloads that were negotiated. */

@@ -14,9 +14,7 @@
 
 bool tap_open(int tap, struct error *error)
 {
-	const int header_size = NET_HEADER_SIZE;
-
-	if (fcntl(tap, F_SETFL, O_NONBLOCK) || ioctl(tap, TUNSETVNETHDRSZ, &header_size))
+	if (fcntl(tap, F_SETFL, O_NONBLOCK))
 		return fail(error, "cannot set its tap up: %s", strerror(errno));
 	return true;
 }
@@ -49,7 +47,10 @@ static void drop_queued(int tap)
 
 bool tap_begin(int tap, const struct session *session, struct error *error)
 {
-	if (ioctl(tap, TUNSETOFFLOAD, offloads_for(session->features)))
+	const int header_size = (int)net_header_size(session->features);
+
+	if (ioctl(tap, TUNSETVNETHDRSZ, &header_size) ||
+	    ioctl(tap, TUNSETOFFLOAD, offloads_for(session->features)))
 		return fail(error, "cannot set its tap's offloads: %s", strerror(errno));
 	if (!session->inherited)
 		drop_queued(tap);

@@ -5,5 +5,5 @@
 #include "virtio/device.h"
 
 bool tap_open(int tap, struct error *error);
-/* Sets the offloads, and drops the packets that were queued for an earlier session. */
+/* Sets the header and the offloads, and drops the packets that were queued for an earlier session. */
 bool tap_begin(int tap, const struct session *session, struct error *error);

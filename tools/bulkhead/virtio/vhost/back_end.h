@@ -17,7 +17,7 @@ struct back_end {
 struct back_end_calls {
 	/* Fills in the file, the features and the configuration. */
 	bool (*connect)(struct back_end *back_end, struct error *error);
-	/* `features` are the device's own, of those that the back end offered. */
+	/* `features` are among those that the back end offered. */
 	bool (*start)(struct back_end *back_end, uint64_t features, const struct rings *rings,
 		      struct error *error);
 	/* Leaves the back end as a guest's reset would. */

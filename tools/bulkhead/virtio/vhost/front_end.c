@@ -6,6 +6,7 @@
 #include <linux/virtio_vsock.h>
 
 #include "base/clock.h"
+#include "virtio/net/packet.h"
 #include "virtio/vhost/kernel.h"
 #include "virtio/vhost/relay.h"
 #include "virtio/vhost/user.h"
@@ -83,7 +84,7 @@ static void note_lost_state(struct front_end *front)
 		front->owes_transport_reset = true;
 	if (front->type->recovery == RECOVER_BY_DEVICE_RESET)
 		require_reset(front, ECONNRESET,
-			      "its back end was disconnected, and has lost the guest's open files");
+			      "the guest's open files went with the old connection");
 }
 
 static void drop_back_end(struct front_end *front, struct lane *lane, const struct error *cause)
@@ -142,11 +143,14 @@ static void change_session(struct front_end *front, struct lane *lane)
 
 static bool start_back_end(struct front_end *front, struct error *error)
 {
-	const uint64_t features = front->terms.features & front->type->features;
+	uint64_t features = front->terms.features & front->type->features;
 
+	/* Not every driver accepts virtio 1. It changes only the size of a packet's header. */
+	if (front->type->id != VIRTIO_ID_NET ||
+	    net_header_size(front->terms.features) == NET_HEADER_SIZE)
+		features |= BIT(VIRTIO_F_VERSION_1);
 	if (features & ~front->back_end.features) {
-		require_reset(front, EOPNOTSUPP,
-			      "its new back end lacks features that the guest uses");
+		require_reset(front, EOPNOTSUPP, "the new one lacks features that the guest uses");
 		return true;
 	}
 	front->relay = relay_open(front->device, front->type, &front->terms, error);

@@ -61,7 +61,6 @@ static bool set_ring(int file, unsigned int index, const struct ring *ring)
 static bool set_up(struct back_end *back_end, uint64_t features, const struct rings *rings,
 		   struct error *error)
 {
-	features |= BIT(VIRTIO_F_VERSION_1);
 	if (ioctl(back_end->file, VHOST_SET_FEATURES, &features))
 		return refused(back_end, "the features", error);
 	if (!set_memory(back_end->file, rings))

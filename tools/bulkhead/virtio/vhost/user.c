@@ -133,8 +133,7 @@ static bool start_user(struct back_end *back_end, uint64_t features, const struc
 		.user_address = SHARED_BASE,
 	};
 
-	set_number(&talk, USER_SET_FEATURES, features | protocol | BIT(VIRTIO_F_VERSION_1),
-		   NO_FILE);
+	set_number(&talk, USER_SET_FEATURES, features | protocol, NO_FILE);
 	message_send(&talk, USER_SET_MEM_TABLE, &table, sizeof(table), rings->file);
 	for (unsigned int index = 0; index < rings->count; index++)
 		start_ring(&talk, rings, index);
