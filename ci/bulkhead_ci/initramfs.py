@@ -53,7 +53,9 @@ class Initramfs:
             self._add(name, stat.S_IFDIR | 0o755, b"")
         for child in sorted(source.iterdir()):
             child_name = str(PurePosixPath(name, child.name))
-            if child.is_symlink() and (child.is_dir() or not child.exists()):
+            # A library and the link beside it would otherwise take twice the room.
+            to_sibling = child.is_symlink() and "/" not in str(child.readlink())
+            if to_sibling or (child.is_symlink() and (child.is_dir() or not child.exists())):
                 self._add(child_name, stat.S_IFLNK | 0o777, bytes(child.readlink()))
             else:
                 self.copy(child, child_name)
