@@ -26,6 +26,7 @@ from . import (
     size,
     startup,
     virtio,
+    whole_path,
     yardstick,
 )
 from .figures import FIGURES
@@ -39,6 +40,7 @@ RESULTS = OUTPUT / "results.json"
 # The longest come first, so that the host's cores finish together.
 BY_GIC: dict[str, Callable[[int], list[Result]]] = {
     "overhead": overhead.measure,
+    "io": whole_path.measure,
     "guests": guests.measure,
     "hypercalls": lifecycle.measure_hypercalls,
     "lifecycle": lifecycle.measure_times,

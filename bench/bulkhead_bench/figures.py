@@ -222,6 +222,18 @@ _GUESTS = [
     Figure("guests.boot", "Entry to the first program"),
     Figure("guests.boot_overhead", "The difference", _both(2), "%"),
 ]
+_IO = [
+    Figure("io.read_4k", "Random read, 4 KiB", unit="ticks"),
+    Figure("io.read_4k_share", "That, of KVM's", _both(100), "%"),
+    Figure("io.write_4k", "Random write, 4 KiB", unit="ticks"),
+    Figure("io.read_4k_deep", "Random read, 4 KiB, 32 in flight", unit="ticks"),
+    Figure("io.read_1m", "Read, 1 MiB", unit="ticks"),
+    Figure("io.write_1m", "Write, 1 MiB", unit="ticks"),
+    Figure("io.send_vhost", "A KiB of TCP from the guest, vhost-net", unit="ticks"),
+    Figure("io.receive_vhost", "To the guest, vhost-net", unit="ticks"),
+    Figure("io.send_tap", "From the guest, without vhost-net", unit="ticks"),
+    Figure("io.receive_tap", "To the guest, without vhost-net", unit="ticks"),
+]
 _MODEL = [
     *(
         Figure(f"model.sweep_{size}", f"Misses in a pass over {size_in_words(size)}", unit="misses")
@@ -287,6 +299,7 @@ SECTIONS = [
     Section("virtio", "Virtio, in EL2's own instructions", _VIRTIO),
     Section("overhead", "Linux as the root cell", _OVERHEAD),
     Section("guests", "PREEMPT_RT Linux in a cell", _GUESTS),
+    Section("io", "Disks and networks for a Linux guest, in ticks of all CPUs", _IO),
     Section("model", "A victim and an aggressor, in a model of the cache", _MODEL),
     Section("stressed", "A victim and stress-ng in the root, in that model", _STRESSED),
     Section("colored", "The yardstick, with the cell and the hypervisor colored", _COLORED),

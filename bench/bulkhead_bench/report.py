@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
 from .figures import FIGURES, SECTIONS, Budget, Figure, Section, Times, limit, misses
-from .results import BARE, CASES, DIRECT, GICS, MODES, VIRTUAL, XEN, Result, Value
+from .results import BARE, CASES, DIRECT, GICS, KVM, MODES, VIRTUAL, XEN, Result, Value
 
 JSON_FORMAT = 1
 SYSTEM_TITLES = {
@@ -15,6 +15,7 @@ SYSTEM_TITLES = {
     VIRTUAL: "Virtual",
     DIRECT: "Direct",
     XEN: "Xen",
+    KVM: "KVM and QEMU",
     "jailhouse": "Jailhouse (quoted)",
     "bao": "Bao (quoted)",
     "kvm": "KVM (quoted)",

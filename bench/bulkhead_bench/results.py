@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 BARE, VIRTUAL, DIRECT, XEN = "bare", "virtual", "direct", "xen"
+KVM = "kvm_qemu"  # measured, unlike the "kvm" that is quoted
 MODES = (VIRTUAL, DIRECT)
 GICS = (3, 2)
 # The cases of the interference benchmark.
