@@ -106,6 +106,18 @@ STEPS = {
         bulkhead logs other | grep -q Hello
         destroy_all; bulkhead disable; umount /var/log; rm -r /run/bulkhead/log
     """,
+    "disk": """
+        modprobe -a loop crc32c_generic ext4
+        truncate -s 16M /tmp/disk; mke2fs -F /tmp/disk >/dev/null
+        mkdir -p /var/lib; mount -t ext4 -o loop /tmp/disk /var/lib
+        bulkhead enable system.cell; bulkhead disable
+        grep -c joined /var/lib/bulkhead/log/root.log
+        BULKHEAD_LOG_DIR=/run/logs bulkhead enable system.cell; wait_for test -d /run/logs
+        cd /var/lib; cp $(which bulkhead) tool
+        for folder in run sys; do mkdir $folder; mount -o bind /$folder $folder; done
+        chroot . /tool status | grep -c 'Warning: /run/logs is in memory'
+        bulkhead disable; cd /; umount /var/lib/run /var/lib/sys /var/lib
+    """,
     "off": """
         mkdir -p /etc/default; echo BULKHEAD_LOG=off >/etc/default/bulkhead
         bulkhead enable system.cell; rm /etc/default/bulkhead
@@ -127,7 +139,8 @@ STEPS = {
 @pytest.fixture(scope="module")
 def run():
     smmu = "-machine iommu=smmuv3"
-    return boot(STEPS, system=SYSTEM, add=GUESTS, prelude=PRELUDE + HELPERS, qemu=smmu)
+    options = {"qemu": smmu, "module": ["loop", "crc32c_generic", "ext4"]}
+    return boot(STEPS, system=SYSTEM, add=GUESTS, prelude=PRELUDE + HELPERS, **options)
 
 
 def entries(step):
@@ -205,6 +218,10 @@ def test_flood_stays_within_its_files(run):
 
 def test_read_only_root_has_its_logs_in_memory(run):
     assert run["read-only"].status == 0
+
+
+def test_logs_go_to_a_disk_if_there_is_one_and_status_warns_if_they_do_not(run):
+    assert run["disk"].output == "4\n1\n"
 
 
 def test_logs_can_be_turned_off(run):

@@ -88,6 +88,25 @@ bool logs_healthy(struct error *why)
 	return !state.problem[0] || fail(why, "%s", state.problem);
 }
 
+bool logs_are_lasting(struct error *why)
+{
+	struct log_settings settings;
+	const char *lasting = settings.folders[LASTING_FOLDER];
+	const char *spare = settings.folders[SPARE_FOLDER];
+
+	if (!settings_recall(&settings) || settings.target == LOG_NOWHERE || is_in_memory("/"))
+		return true;
+	if (access(spare, F_OK) == 0)
+		return fail(
+			why,
+			"%s is read-only, full or not root's alone, so logs or cores have gone to %s, which a reboot empties; mend that, or set BULKHEAD_LOG_DIR",
+			lasting, spare);
+	return !is_in_memory(lasting) ||
+	       fail(why,
+		    "%s is in memory, so a reboot loses its logs and cores; set BULKHEAD_LOG_DIR to a folder on a disk",
+		    lasting);
+}
+
 /* Where nothing has been recorded, no command has asked for logs. */
 static void collect_here(const char *urgent, bool is_last)
 {

@@ -20,6 +20,9 @@ void logs_before_destroy(const char *cell);
 /* Fails, with the cause, if logs are wanted and are not being kept. Any user may ask. */
 bool logs_healthy(struct error *why);
 
+/* Fails, with the cause, if a reboot will lose some files although the root has a disk. */
+bool logs_are_lasting(struct error *why);
+
 /* Writes out what the daemon has not got to yet. */
 void logs_catch_up(void);
 

@@ -2,9 +2,12 @@
 #include "logs/settings.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/statvfs.h>
 
 #include "base/parse.h"
 #include "base/text.h"
@@ -20,6 +23,24 @@ static const struct log_settings defaults = {
 	.file_size = MIB,
 	.folders = { "/var/log/bulkhead", RUN_FOLDER "/log" },
 };
+
+bool is_in_memory(const char *path)
+{
+	struct statfs system;
+
+	return statfs(path, &system) == 0 &&
+	       (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+/* In a folder that all may write to, such as /tmp, any user could take our folder's name first. */
+static bool can_keep_logs(const char *path)
+{
+	struct statvfs system;
+	struct stat status;
+
+	return stat(path, &status) == 0 && !(status.st_mode & S_IWOTH) && !is_in_memory(path) &&
+	       statvfs(path, &system) == 0 && !(system.f_flag & ST_RDONLY);
+}
 
 static const char *skip_word(const char *text, const char *word)
 {
@@ -108,6 +129,9 @@ bool settings_read(struct log_settings *settings, const char *path, struct error
 	bool good = true;
 
 	*settings = defaults;
+	/* Buildroot and Yocto keep /var/log in memory. */
+	if (!can_keep_logs("/var/log") && can_keep_logs("/var/lib"))
+		set_folder(settings, "/var/lib/bulkhead/log");
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const struct variable *variable = &variables[i];
 		char value[VALUE_SIZE];

@@ -34,6 +34,9 @@ struct log_settings {
  */
 bool settings_read(struct log_settings *settings, const char *path, struct error *error);
 
+/* Whether the path exists, and its file system is in memory. */
+bool is_in_memory(const char *path);
+
 /* Gives those last recorded in this boot. If there are none, it reads them, and returns false. */
 bool settings_recall(struct log_settings *settings);
 bool settings_record(const struct log_settings *settings, struct error *error);

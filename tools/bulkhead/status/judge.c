@@ -272,4 +272,6 @@ void status_judge(struct overview *overview)
 	/* An `up` starts the log's daemon only after the critical cells. */
 	if (state != BULKHEAD_GOAL_APPLYING && !logs_healthy(&error))
 		overview_add(overview, PROBLEM, "log", NULL, "%s", error.text);
+	if (!logs_are_lasting(&error))
+		overview_add(overview, WARNING, "log", NULL, "%s", error.text);
 }
