@@ -4,6 +4,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from bulkhead_config import descriptor as abi
 from bulkhead_config.base.problems import RefusedError, quoted, suggest
@@ -13,6 +14,7 @@ from .table import Table
 
 DEFAULT_QUEUE_SIZE = 256
 _LEAST_QUEUE_SIZE = 16
+_LEAST_NET_QUEUE_SIZE = 32  # Linux sends nothing until 19 entries are free
 _LONGEST_PATH = 4095
 _LONGEST_SOCKET = 107
 _LONGEST_INTERFACE = 15
@@ -77,7 +79,7 @@ def _device(table: Table, cell: str, index: int) -> VirtioSpec | None:
         note.mac = table.get("mac", _mac) or _default_mac(cell, note.source)
     if device == abi.VirtioId.FS:
         note.tag = table.require("tag", _tag, '"share"') or ""
-    queue_size = table.get("queue_size", _queue_size) or DEFAULT_QUEUE_SIZE
+    queue_size = table.get("queue_size", partial(_queue_size, device)) or DEFAULT_QUEUE_SIZE
     table.finish()
     return VirtioSpec(table, device, note, queue_size)
 
@@ -194,11 +196,12 @@ def _default_mac(cell: str, source: str) -> bytes:
     return bytes([_LOCALLY_ADMINISTERED]) + digest[: abi.VIRTIO_MAC_SIZE - 1]
 
 
-def _queue_size(value: object) -> int:
+def _queue_size(device: abi.VirtioId, value: object) -> int:
     size = values.number(value)
-    if size.bit_count() != 1 or not _LEAST_QUEUE_SIZE <= size <= abi.VIRTIO_MAX_QUEUE_SIZE:
+    least = _LEAST_NET_QUEUE_SIZE if device == abi.VirtioId.NET else _LEAST_QUEUE_SIZE
+    if size.bit_count() != 1 or not least <= size <= abi.VIRTIO_MAX_QUEUE_SIZE:
         raise RefusedError(
-            f"a queue cannot have {size} entries; use a power of two from {_LEAST_QUEUE_SIZE} to "
-            f"{abi.VIRTIO_MAX_QUEUE_SIZE}"
+            f"a queue of virtio-{device.word} cannot have {size} entries; use a power of two from "
+            f"{least} to {abi.VIRTIO_MAX_QUEUE_SIZE}"
         )
     return size
