@@ -22,6 +22,7 @@
 #include "system/update.h"
 
 #include <linux/capability.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
@@ -179,6 +180,20 @@ static const struct command *find_command(unsigned int code)
 	return commands[_IOC_NR(code)].run ? &commands[_IOC_NR(code)] : NULL;
 }
 
+/* An installed file cannot be taken back, so that step comes after all that can fail. */
+static int reply(const struct call *call, void __user *user, int result)
+{
+	bool copied = !copy_to_user(user, &call->request, sizeof(call->request));
+
+	if (call->opened && copied) {
+		fd_install(result, call->opened);
+	} else if (call->opened) {
+		put_unused_fd(result);
+		fput(call->opened);
+	}
+	return copied ? result : -EFAULT;
+}
+
 static long device_ioctl(struct file *file, unsigned int code, unsigned long argument)
 {
 	const struct command *command = find_command(code);
@@ -207,7 +222,7 @@ static long device_ioctl(struct file *file, unsigned int code, unsigned long arg
 		return error;
 	if (error >= 0)
 		memset(&request->refusal, 0, sizeof(request->refusal));
-	return copy_to_user(user, request, sizeof(*request)) ? -EFAULT : error;
+	return reply(&call, user, error);
 }
 
 /*

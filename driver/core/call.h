@@ -14,6 +14,8 @@ struct call {
 	const struct file *file;
 	const struct device *device; /* /dev/bulkhead */
 	struct cell *cell; /* the one that the request names, if it names one */
+	/* From a handler whose result is a reserved file descriptor: the file to install there. */
+	struct file *opened;
 };
 
 #endif

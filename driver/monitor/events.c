@@ -56,7 +56,7 @@ static bool take_event(void)
 {
 	struct arm_smccc_res result;
 
-	arm_smccc_1_1_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_EVENT_TAKE, sgi,
+	arm_smccc_1_1_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_EVENT_TAKE, (u64)sgi,
 			  is_muted ? PACED_KINDS : 0, &result);
 	if (result.a0 != BULKHEAD_ACCEPTED || result.a1 == BULKHEAD_EVENT_NONE)
 		return false;
@@ -121,10 +121,13 @@ static void answer_interrupt(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(interrupt_work, answer_interrupt);
 
-/* PREEMPT_RT gives a per-CPU interrupt no thread, and there a spinlock_t needs one. */
+/*
+ * PREEMPT_RT gives a per-CPU interrupt no thread, and there a spinlock_t needs one.
+ * PROVE_RAW_LOCK_NESTING applies that rule to other kernels too.
+ */
 static irqreturn_t on_interrupt(int number, void *id)
 {
-	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+	if (IS_ENABLED(CONFIG_PREEMPT_RT) || IS_ENABLED(CONFIG_PROVE_RAW_LOCK_NESTING))
 		irq_work_queue(&interrupt_work);
 	else
 		answer_interrupt(&interrupt_work);

@@ -204,7 +204,8 @@ static bool announce_machine_ends(bool power_off)
 
 	if (!hypervisor_enabled())
 		return true;
-	arm_smccc_1_1_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_MACHINE_ENDS, power_off, &result);
+	arm_smccc_1_1_hvc(BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_MACHINE_ENDS, (u64)power_off,
+			  &result);
 	if (result.a0 != BULKHEAD_REFUSED_SEALED)
 		return true;
 	if (!power_off)

@@ -2,19 +2,26 @@
 #include "virtio/calls.h"
 
 #include <linux/arm-smccc.h>
+#include <linux/delay.h>
 #include <linux/io.h>
 #include <linux/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+/* Arguments are cast to u64: arm_smccc_1_1_hvc() leaves the upper half of a u32 unspecified. */
 #define FUNCTION(name) (BULKHEAD_HYPERCALL_BASE + BULKHEAD_HC_VIRTIO_##name)
 
+/* A guest can keep its device busy for ever, so a caller sleeps between tries after so many. */
+#define TRIES_WITHOUT_SLEEP 256U
+#define BUSY_SLEEP_US 100
+
 /*
- * A back end that has been killed still finishes its list, unless the device is busy so many times
- * in a row. A guest that never leaves its registers could otherwise keep the process from ending.
+ * A back end that has been killed goes on with its list for so many calls, busy ones included.
+ * They move over 128 MiB even for a guest with its caches off, which is more than any list of the
+ * daemon's has. Neither an endless list nor a busy device can then keep the process from ending.
  */
-#define TRIES_WHEN_KILLED 10000
+#define CALLS_WHEN_KILLED 16384
 
 static int to_error(u64 status)
 {
@@ -37,12 +44,26 @@ static int to_error(u64 status)
 	}
 }
 
-static bool must_repeat(u64 status, unsigned int *tries)
+/* Comes between two calls. `tries` counts those in a row that have found the device busy. */
+static void pause_after(u64 status, unsigned int *tries)
 {
-	if (likely(status != BULKHEAD_REFUSED_BUSY))
-		return false;
-	cond_resched();
-	return ++*tries < TRIES_WHEN_KILLED || !fatal_signal_pending(current);
+	*tries = status == BULKHEAD_REFUSED_BUSY ? min(*tries + 1, TRIES_WITHOUT_SLEEP) : 0;
+	if (*tries == TRIES_WITHOUT_SLEEP)
+		usleep_range(BUSY_SLEEP_US, 2 * BUSY_SLEEP_US);
+	else
+		cond_resched();
+}
+
+/* What one half of a transfer has used up. */
+struct effort {
+	unsigned int tries;
+	unsigned int calls_since_kill;
+};
+
+static bool may_call_again(u64 status, struct effort *effort)
+{
+	pause_after(status, &effort->tries);
+	return !fatal_signal_pending(current) || ++effort->calls_since_kill < CALLS_WHEN_KILLED;
 }
 
 /* For CONTROL and INFO. The buffer is from kmalloc(). These are repeated whatever signal comes. */
@@ -50,11 +71,12 @@ static int call_with_buffer(u32 function, struct virtio_address address, void *b
 			    u64 argument)
 {
 	struct arm_smccc_res result;
+	unsigned int tries = 0;
 
 	do {
-		cond_resched();
-		arm_smccc_1_1_hvc(function, address.cell, virt_to_phys(buffer), size,
-				  address.device, argument, &result);
+		arm_smccc_1_1_hvc(function, (u64)address.cell, virt_to_phys(buffer), size,
+				  (u64)address.device, argument, &result);
+		pause_after(result.a0, &tries);
 	} while (result.a0 == BULKHEAD_REFUSED_BUSY);
 	return to_error(result.a0);
 }
@@ -121,15 +143,13 @@ int virtio_call_attach(struct virtio_address address, const void *area, size_t s
 static int complete_pieces(u64 handle, const struct bulkhead_virtio_transfer *transfer)
 {
 	u64 list = transfer->pieces, left = transfer->piece_count;
+	struct arm_smccc_res result;
+	struct effort effort = {};
 
-	for (;;) {
-		struct arm_smccc_res result;
-		unsigned int tries = 0;
-
-		do {
-			arm_smccc_1_1_hvc(FUNCTION(COMPLETE), handle, transfer->epoch, list, left,
-					  &result);
-		} while (must_repeat(result.a0, &tries));
+	do {
+		arm_smccc_1_1_hvc(FUNCTION(COMPLETE), handle, transfer->epoch, list, left, &result);
+		if (result.a0 == BULKHEAD_REFUSED_BUSY)
+			continue;
 		if (result.a0 != BULKHEAD_ACCEPTED)
 			return to_error(result.a0);
 
@@ -137,20 +157,20 @@ static int complete_pieces(u64 handle, const struct bulkhead_virtio_transfer *tr
 		if (!left)
 			return 0;
 		list += result.a1 * sizeof(struct bulkhead_virtio_piece);
-		cond_resched();
-	}
+	} while (may_call_again(result.a0, &effort));
+	return -EINTR;
 }
 
 static int take_chains(u64 handle, struct bulkhead_virtio_transfer *transfer)
 {
 	struct arm_smccc_res result;
-	unsigned int tries = 0;
+	struct effort effort = {};
 
 	do {
-		arm_smccc_1_1_hvc(FUNCTION(TAKE), handle, transfer->epoch, transfer->chains,
-				  transfer->chain_count, transfer->data, transfer->data_size,
-				  transfer->queues, &result);
-	} while (must_repeat(result.a0, &tries));
+		arm_smccc_1_1_hvc(FUNCTION(TAKE), handle, transfer->epoch, (u64)transfer->chains,
+				  (u64)transfer->chain_count, (u64)transfer->data,
+				  (u64)transfer->data_size, (u64)transfer->queues, &result);
+	} while (result.a0 == BULKHEAD_REFUSED_BUSY && may_call_again(result.a0, &effort));
 	if (result.a0 != BULKHEAD_ACCEPTED)
 		return to_error(result.a0);
 
@@ -175,6 +195,6 @@ u32 virtio_call_pending(u32 cell)
 {
 	struct arm_smccc_res result;
 
-	arm_smccc_1_1_hvc(FUNCTION(PENDING), cell, &result);
+	arm_smccc_1_1_hvc(FUNCTION(PENDING), (u64)cell, &result);
 	return result.a0 == BULKHEAD_ACCEPTED ? result.a1 : 0;
 }

@@ -4,6 +4,7 @@
 #include "virtio/port.h"
 
 #include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/mm.h>
 #include <linux/module.h>
@@ -110,6 +111,7 @@ static struct port *find_and_create(struct call *call)
 int virtio_open(struct call *call)
 {
 	struct port *port;
+	struct file *file;
 	int fd;
 
 	down_read(&cell_list_lock);
@@ -118,8 +120,15 @@ int virtio_open(struct call *call)
 	if (IS_ERR(port))
 		return PTR_ERR(port);
 
-	fd = anon_inode_getfd("[bulkhead-virtio]", &file_operations, port, O_RDWR | O_CLOEXEC);
-	if (fd < 0)
+	file = anon_inode_getfile("[bulkhead-virtio]", &file_operations, port, O_RDWR);
+	if (IS_ERR(file)) {
 		port_destroy(port);
+		return PTR_ERR(file);
+	}
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		fput(file);
+	else
+		call->opened = file;
 	return fd;
 }

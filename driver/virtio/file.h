@@ -7,7 +7,7 @@
 
 #include <bulkhead/virtio_backend.h>
 
-/* BULKHEAD_IOCTL_VIRTIO_OPEN. Returns the file descriptor. */
+/* BULKHEAD_IOCTL_VIRTIO_OPEN. Returns a reserved file descriptor, and sets call->opened. */
 int virtio_open(struct call *call);
 
 #endif

@@ -86,7 +86,11 @@ struct bulkhead_virtio_attach {
 struct bulkhead_virtio_transfer {
 	uint64_t epoch;
 
-	/* The whole list is carried out, whatever signal comes. */
+	/*
+	 * The whole list is carried out, whatever signal comes. Only a process that has been killed
+	 * may leave part of a very long one undone. The guest sees the list's completions together,
+	 * unless another thread completes or detaches for the same device meanwhile.
+	 */
 	uint32_t pieces; /* the offset of a list of struct bulkhead_virtio_piece */
 	uint32_t piece_count; /* or 0 */
 

@@ -63,6 +63,18 @@ static void create(void)
 	CHECK(size > 0 && !manage(BULKHEAD_IOCTL_CELL_CREATE, descriptor, size));
 }
 
+/* If this kept the device open, the next attach() would be refused. */
+static void open_with_read_only_request(void)
+{
+	struct bulkhead_request *fixed = mmap(NULL, sizeof(*fixed), PROT_READ | PROT_WRITE,
+					      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(fixed != MAP_FAILED);
+	snprintf(fixed->name, sizeof(fixed->name), "%s", cell);
+	CHECK(!mprotect(fixed, sizeof(*fixed), PROT_READ));
+	FAILS_WITH(ioctl(control, BULKHEAD_IOCTL_VIRTIO_OPEN, fixed), EFAULT);
+}
+
 static void attach(void)
 {
 	CHECK((port = manage(BULKHEAD_IOCTL_VIRTIO_OPEN, NULL, 0)) > 0);
@@ -255,6 +267,7 @@ int main(int argc, char **argv)
 	CHECK((control = open(BULKHEAD_DEVICE_PATH, O_RDWR | O_CLOEXEC)) >= 0);
 
 	create();
+	open_with_read_only_request();
 	attach();
 	check_confinement();
 	CHECK(!ioctl(port, BULKHEAD_VIRTIO_IOCTL_PREPARE, &setup) && !system(argv[2]));
