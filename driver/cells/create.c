@@ -49,6 +49,12 @@ static void announce_change(void)
 	fpga_guard_update();
 }
 
+/* The cell is only being checked, and cannot be created until other cells or links have changed. */
+static bool is_ahead(const struct bulkhead_request *request)
+{
+	return request->flags & BULKHEAD_FLAG_AHEAD;
+}
+
 /* Passes the header and the records, or as much of them as there is, to CHECK or CREATE. */
 static int send_descriptor(u32 number, struct cell *cell, struct bulkhead_request *request)
 {
@@ -63,7 +69,7 @@ static int send_descriptor(u32 number, struct cell *cell, struct bulkhead_reques
 	if (!buffer)
 		return -ENOMEM;
 	memcpy(buffer, cell->descriptor, size);
-	hvc = (struct hvc){ .args = { virt_to_phys(buffer), size } };
+	hvc = (struct hvc){ .args = { virt_to_phys(buffer), size, is_ahead(request) } };
 	error = hypercall(number, &hvc, &request->refusal);
 	if (!error && number == BULKHEAD_HC_CELL_CREATE)
 		cell->id = hvc.results[0];
@@ -83,8 +89,10 @@ enum verdict {
 	FUNCTION_STILL_ACTIVE,
 };
 
-static enum verdict classify(int error, const struct bulkhead_refusal *refusal)
+static enum verdict classify(int error, const struct bulkhead_request *request)
 {
+	const struct bulkhead_refusal *refusal = &request->refusal;
+
 	if (error != REFUSED)
 		return error ? FINAL : ACCEPTED;
 
@@ -99,6 +107,10 @@ static enum verdict classify(int error, const struct bulkhead_refusal *refusal)
 		return IRQ_STILL_IN_USE;
 	case BULKHEAD_REFUSED_FUNCTION_ACTIVE:
 		return FUNCTION_STILL_ACTIVE;
+	case BULKHEAD_REFUSED_FUNCTION_ALIASED:
+	case BULKHEAD_REFUSED_BAR_SHARES_PAGE:
+		/* The other function of the pair may be one that a cell is about to give back. */
+		return is_ahead(request) ? ACCEPTED : FINAL;
 	default:
 		return FINAL;
 	}
@@ -140,7 +152,7 @@ static int check(struct cell *cell, struct bulkhead_request *request)
 	struct bulkhead_refusal *refusal = &request->refusal;
 	/* EL2 takes no empty buffer, so that case is left to the check of the form. */
 	int error = request->size ? send_descriptor(BULKHEAD_HC_CELL_CHECK, cell, request) : 0;
-	enum verdict verdict = classify(error, refusal);
+	enum verdict verdict = classify(error, request);
 
 	if (verdict == FINAL)
 		return error;
@@ -169,42 +181,6 @@ static int check(struct cell *cell, struct bulkhead_request *request)
 	if (error)
 		return error;
 	return check_unlocked(cell, request);
-}
-
-static bool is_about_ownership(int error, const struct bulkhead_refusal *refusal)
-{
-	return error == REFUSED && refusal->code != BULKHEAD_REFUSED_NOT_BUILT_IN &&
-	       (refusal->code >= BULKHEAD_REFUSED_NAME_TAKEN ||
-		refusal->code == BULKHEAD_REFUSED_NO_MEMORY);
-}
-
-/*
- * Checks Linux's side for a cell that cannot be created until others have gone. EL2 is asked only
- * about the records' form, which it checks before it looks at who owns what.
- */
-static int check_ahead(struct cell *cell, struct bulkhead_request *request)
-{
-	struct bulkhead_refusal *refusal = &request->refusal;
-	int error;
-
-	if (!bulkhead_check_descriptor(cell->descriptor, request->size, BULKHEAD_KIND_CELL,
-				       refusal))
-		return REFUSED;
-	error = send_descriptor(BULKHEAD_HC_CELL_CHECK, cell, request);
-	if (error && !is_about_ownership(error, refusal))
-		return error;
-
-	error = loan_plan_nodes(cell, request);
-	if (error)
-		return error;
-	error = loan_plan_functions(cell, request);
-	if (error)
-		return error;
-	error = loan_check(cell, request);
-	if (error)
-		return error;
-	note_cpus(cell);
-	return cpus_check_linux_can_spare(cell, refusal);
 }
 
 /* Begins EL2's job. Linux may count a CPU as offline a moment before EL2 has seen it go. */
@@ -300,11 +276,10 @@ static int finish_creating(struct cell *cell, struct call *call)
 int cell_create(struct call *call)
 {
 	struct bulkhead_request *request = &call->request;
-	bool ahead = request->flags & BULKHEAD_FLAG_AHEAD;
 	struct cell *cell;
 	int error;
 
-	if (ahead && !(request->flags & BULKHEAD_FLAG_CHECK_ONLY))
+	if (is_ahead(request) && !(request->flags & BULKHEAD_FLAG_CHECK_ONLY))
 		return -EINVAL;
 	cell = cell_from_request(request);
 	if (IS_ERR(cell))
@@ -314,7 +289,7 @@ int cell_create(struct call *call)
 	error = relocate_cell(cell, request);
 	if (error)
 		goto discard;
-	error = ahead ? check_ahead(cell, request) : check(cell, request);
+	error = check(cell, request);
 	if (error || (request->flags & BULKHEAD_FLAG_CHECK_ONLY))
 		goto discard;
 	error = take_resources(cell, request);

@@ -161,10 +161,29 @@ int spare_check_irq(u32 id, struct bulkhead_request *request)
 	return code ? refuse(&request->refusal, code, id, 0) : 0;
 }
 
+static bool is_roots_doorbell(u32 id)
+{
+	const struct bulkhead_link_record *link;
+
+	for_each_record(link, cell_latest(cell_root())->descriptor, BULKHEAD_RECORD_LINK) {
+		if (link->irq == id)
+			return true;
+	}
+	return false;
+}
+
+/* A doorbell of the root's may be pending now, and be free by the time that the cell is created. */
+static int check_spare(u32 id, struct bulkhead_request *request)
+{
+	if ((request->flags & BULKHEAD_FLAG_AHEAD) && is_roots_doorbell(id))
+		return 0;
+	return spare_check_irq(id, request);
+}
+
 /* With virtual delivery, a cell does not take the interrupts of its emulated devices. */
 static int check_emulated(const struct cell *cell, u32 id, struct bulkhead_request *request)
 {
-	return descriptor_has_irq(cell->descriptor, id) ? spare_check_irq(id, request) : 0;
+	return descriptor_has_irq(cell->descriptor, id) ? check_spare(id, request) : 0;
 }
 
 int spare_check(const struct cell *cell, struct bulkhead_request *request)
@@ -177,7 +196,7 @@ int spare_check(const struct cell *cell, struct bulkhead_request *request)
 	int error;
 
 	for_each_record(link, cell->descriptor, BULKHEAD_RECORD_LINK) {
-		error = spare_check_irq(link->irq, request);
+		error = check_spare(link->irq, request);
 		if (error)
 			return error;
 	}

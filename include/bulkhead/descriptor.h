@@ -147,9 +147,9 @@ struct bulkhead_range_record {
 
 /*
  * The hypervisor's own memory: within a reservation, and aligned to 64 KiB. It
- * needs 768 KiB, plus 16 KiB for each CPU, 40 KiB for each cell and 16 KiB for
- * each region or withheld range, plus 4 KiB << (address_bits - 39) when
- * address_bits is above 44.
+ * needs 768 KiB, plus 16 KiB for each CPU, 40 KiB for each cell (the root too)
+ * and 16 KiB for each region, donation or withheld range, plus
+ * 4 KiB << (address_bits - 39) when address_bits is above 44.
  */
 struct bulkhead_hypervisor_record {
 	struct bulkhead_item item;

@@ -46,8 +46,9 @@ enum bulkhead_hypercall {
 	 */
 	BULKHEAD_HC_CONSOLE_WRITE = 5,
 	/*
-	 * (buffer, size) of a descriptor's header and records: refuses whatever
-	 * CELL_CREATE would, except that the cell's CPUs may still be online.
+	 * (buffer, size, ahead) of a descriptor's header and records: refuses whatever
+	 * CELL_CREATE would, except that the cell's CPUs may still be online. If `ahead` is not 0,
+	 * it disregards what other cells and links own, which links exist, and free memory.
 	 */
 	BULKHEAD_HC_CELL_CHECK = 6,
 	/* (buffer, size) -> cell. Job. */
@@ -229,8 +230,8 @@ struct bulkhead_stamp {
 	uint64_t time; /* the system counter */
 };
 
-#define BULKHEAD_STAMP_GAP_US 250
-#define BULKHEAD_KEPT_STAMPS 767
+#define BULKHEAD_STAMP_GAP_US 375
+#define BULKHEAD_KEPT_STAMPS 511
 
 enum bulkhead_mark_kind {
 	BULKHEAD_MARK_STARTED = 1,

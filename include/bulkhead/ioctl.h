@@ -292,7 +292,7 @@ struct bulkhead_log_excerpt {
  * CELL_SHUTDOWN and CELL_LOAD: it is `updating` until it starts, so a later `up` will start it.
  */
 #define BULKHEAD_FLAG_MANAGED 0x1000
-/* CELL_CREATE, with CHECK_ONLY: check only Linux's side, whatever other cells own at present. */
+/* CELL_CREATE, with CHECK_ONLY: disregard the cells and links that exist at present. */
 #define BULKHEAD_FLAG_AHEAD 0x2000
 /* LOG_READ: read nothing, and let the driver forget the log if it has ended. */
 #define BULKHEAD_FLAG_FORGET 0x200

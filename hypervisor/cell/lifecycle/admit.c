@@ -20,8 +20,26 @@
 #define TABLES_FOR_REGION 6
 #define REGIONS_FOR_LINK 3
 
+/*
+ * The same header allows 40 KiB of the hypervisor's memory for a cell, and stored descriptors rely
+ * on that. Two of those pages are for its top table, and for the table that maps its donation.
+ */
+_Static_assert((CELL_PAGES + 2) * PAGE_SIZE <= 40 * 1024, "a cell fits the stated size");
+
 /* A GICv3 addresses an SGI by a list of 16 bits, one for each value of Aff0. */
 #define SGI_TARGETS_PER_CLUSTER 16
+
+/* Looking ahead, this forgives a refusal that destroying cells or removing links would end. */
+static struct verdict unless_curable(const struct needs *needs, struct verdict verdict)
+{
+	bool curable = owner_is_among(verdict.owner, UINT64_MAX) ||
+		       verdict.owner == BULKHEAD_OWNER_LINK ||
+		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CELLS ||
+		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CLAIMS ||
+		       verdict.refusal == BULKHEAD_REFUSED_NO_MEMORY;
+
+	return needs->ahead && curable ? accept() : verdict;
+}
 
 /* Refuses a name that is in use, and picks the cell's ID. */
 static struct verdict check_identity(const struct config *config, struct needs *needs)
@@ -37,7 +55,7 @@ static struct verdict check_identity(const struct config *config, struct needs *
 	return refuse(BULKHEAD_REFUSED_TOO_MANY_CELLS, BULKHEAD_MAX_CELLS - 1, 0);
 }
 
-static struct verdict check_cpus(const struct config *config)
+static struct verdict check_cpus(const struct config *config, const struct needs *needs)
 {
 	const struct bulkhead_cpu_record *record;
 	u64 seen = 0;
@@ -53,7 +71,7 @@ static struct verdict check_cpus(const struct config *config)
 			return refuse(BULKHEAD_REFUSED_CPU_MISMATCH, record->index, record->mpidr);
 		if (cpu_is_lost(cpu))
 			return refuse(BULKHEAD_REFUSED_CPU_LOST, record->index, 0);
-		TRY(owner_check_cpu(record->index));
+		TRY(unless_curable(needs, owner_check_cpu(record->index)));
 		seen |= BIT(record->index);
 	}
 	return accept();
@@ -87,7 +105,8 @@ static struct verdict check_cpus_off(const struct config *config)
 }
 
 /* Checks the memory of one region or of the donation. `ranges` has the cell's earlier ones. */
-static struct verdict check_physical(struct ranges *ranges, struct memory memory, u32 flags)
+static struct verdict check_physical(const struct needs *needs, struct ranges *ranges,
+				     struct memory memory, u32 flags)
 {
 	struct pa_range span = pa_range_at(memory.base, memory.size);
 
@@ -99,7 +118,7 @@ static struct verdict check_physical(struct ranges *ranges, struct memory memory
 	}
 	TRY(ranges_add(ranges, pa_numbers(memory_span(memory)), flags,
 		       BULKHEAD_REFUSED_PHYSICAL_OVERLAP));
-	TRY(owner_check_memory(memory, sharing_of(flags)));
+	TRY(unless_curable(needs, owner_check_memory(memory, sharing_of(flags))));
 	if (!(flags & BULKHEAD_REGION_DEVICE))
 		return check_reserved(memory);
 	if (config_overlaps(&root.config, BULKHEAD_RECORD_RAM, span))
@@ -163,22 +182,22 @@ static struct verdict check_memory(const struct config *config, struct needs *ne
 	for_each_record(region, config, BULKHEAD_RECORD_REGION) {
 		if (region->reserved || !flags_are_valid(config, region))
 			return config_reject(config, region);
-		TRY(check_physical(&ranges, region_memory(config, region), region->flags));
+		TRY(check_physical(needs, &ranges, region_memory(config, region), region->flags));
 		if (breaks_identity_map(config, region))
 			return refuse(BULKHEAD_REFUSED_DMA_DISPLACED, region->guest,
 				      region->physical);
 		needs->tables += tables_for(to_ipa(region->guest), region_memory(config, region));
 	}
 	for_each_record(end, config, BULKHEAD_RECORD_LINK)
-		needs->tables +=
-			REGIONS_FOR_LINK * tables_for(to_ipa(end->guest), link_memory(&end->link));
-	TRY(check_physical(&ranges, donation_memory(config), 0));
+		needs->tables += REGIONS_FOR_LINK *
+				 tables_for(to_ipa(end->guest), link_memory_to_admit(needs, end));
+	TRY(check_physical(needs, &ranges, donation_memory(config), 0));
 	if (donation->tables_size % PAGE_SIZE || donation->tables_size > BULKHEAD_MAX_TABLES_SIZE)
 		return config_reject(config, donation);
 	if (donation->size < donation_mapped(config))
 		return refuse(BULKHEAD_REFUSED_DONATION_TOO_SMALL, donation->size,
 			      donation_mapped(config));
-	TRY(owner_check_room(ranges.count));
+	TRY(unless_curable(needs, owner_check_room(ranges.count)));
 	needs->later_pages =
 		ROOT_TABLES_FOR_RANGE * ranges.count + el2_map_cost(donation_mapped(config));
 	return accept();
@@ -211,8 +230,8 @@ static struct verdict check_guest_layout(const struct config *config, struct nee
 				      0));
 	}
 	for_each_record(end, config, BULKHEAD_RECORD_LINK)
-		TRY(check_guest_range(needs, to_ipa_range(end->guest, link_memory(&end->link).size),
-				      0));
+		TRY(check_guest_range(
+			needs, to_ipa_range(end->guest, link_memory_to_admit(needs, end).size), 0));
 	return accept();
 }
 
@@ -265,9 +284,9 @@ static struct verdict check_spis(const struct config *config, enum admission adm
 		if (!wanted)
 			continue;
 		/* EL2 releases the SPI that it has for a root CPU when that CPU goes offline. */
-		if (admission == ADMIT_PREVIEW)
+		if (admission != ADMIT_TO_CREATE)
 			wanted &= ~owner_spis(bank, BULKHEAD_OWNER_HYPERVISOR);
-		TRY(owner_check_spis(bank, wanted));
+		TRY(unless_curable(needs, owner_check_spis(bank, wanted)));
 	}
 	return accept();
 }
@@ -302,24 +321,26 @@ static struct verdict check_devices(const struct config *config, struct needs *n
 	TRY(devices_admit(config, needs));
 	for_each_feature(feature)
 		if (feature->admit)
-			TRY(feature->admit(config, needs));
+			TRY(unless_curable(needs, feature->admit(config, needs)));
 	return accept();
 }
 
 struct verdict cell_admit(struct cpu *self, const struct config *config, enum admission admission,
 			  struct needs *needs)
 {
-	*needs = (struct needs){ .self = self, .tables = TABLES_FOR_CELL };
+	*needs = (struct needs){ .self = self,
+				 .ahead = admission == ADMIT_AHEAD,
+				 .tables = TABLES_FOR_CELL };
 	if (root_closed || root_updating)
 		return refuse(BULKHEAD_REFUSED_OUT_OF_ORDER, 0, 0);
 
-	TRY(check_identity(config, needs));
+	TRY(unless_curable(needs, check_identity(config, needs)));
 	TRY(check_delivery(config));
-	TRY(check_cpus(config));
+	TRY(check_cpus(config, needs));
 	TRY(check_affinities(config));
 	TRY(check_spis(config, admission, needs));
-	TRY(links_admit(config, needs->spis));
-	TRY(colors_admit(config));
+	TRY(links_admit(config, needs));
+	TRY(unless_curable(needs, colors_admit(config)));
 	TRY(check_memory(config, needs));
 	TRY(check_guest_layout(config, needs));
 	TRY(check_devices(config, needs));
@@ -328,8 +349,9 @@ struct verdict cell_admit(struct cpu *self, const struct config *config, enum ad
 		return refuse(BULKHEAD_REFUSED_DONATION_TOO_SMALL,
 			      cell_donation(config)->tables_size,
 			      (needs->tables + needs->feature_tables) * PAGE_SIZE);
-	TRY(check_spare_pages(CELL_PAGES + stage2_top_pages(needs->address_bits) +
-			      needs->later_pages));
+	if (!needs->ahead)
+		TRY(check_spare_pages(CELL_PAGES + stage2_top_pages(needs->address_bits) +
+				      needs->later_pages));
 	TRY(check_spis_idle(needs));
 	if (admission == ADMIT_TO_CREATE)
 		TRY(check_cpus_off(config));

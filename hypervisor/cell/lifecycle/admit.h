@@ -7,6 +7,8 @@
 enum admission {
 	/* The driver asks this first, while Linux still runs on the CPUs that the cell wants. */
 	ADMIT_PREVIEW,
+	/* The same, but whichever cells and links exist now. An update asks before it stops any. */
+	ADMIT_AHEAD,
 	/* The CPUs must be offline as well. */
 	ADMIT_TO_CREATE,
 };

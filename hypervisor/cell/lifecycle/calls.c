@@ -11,10 +11,11 @@ struct config candidate;
 
 struct verdict call_cell_check(const struct call *call)
 {
+	enum admission admission = call->arguments[0] ? ADMIT_AHEAD : ADMIT_PREVIEW;
 	struct needs needs;
 
 	TRY(config_read(&candidate, call->buffer, call->size, BULKHEAD_KIND_CELL));
-	return cell_admit(vcpu_cpu(call->self), &candidate, ADMIT_PREVIEW, &needs);
+	return cell_admit(vcpu_cpu(call->self), &candidate, admission, &needs);
 }
 
 struct verdict call_cell_create(const struct call *call)

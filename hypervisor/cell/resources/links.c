@@ -24,7 +24,7 @@ struct verdict link_check_end(const struct config *config,
 	return accept();
 }
 
-struct verdict links_admit(const struct config *config, const u32 spis[BANK_COUNT])
+struct verdict links_admit(const struct config *config, const struct needs *needs)
 {
 	const struct bulkhead_pci_record *pci = config_record(config, BULKHEAD_RECORD_PCI, 0);
 	const struct bulkhead_link_record *record;
@@ -40,11 +40,13 @@ struct verdict links_admit(const struct config *config, const u32 spis[BANK_COUN
 
 		if (!pci)
 			return refuse(BULKHEAD_REFUSED_MISSING_RECORD, BULKHEAD_RECORD_PCI, 0);
-		if (!link)
+		if (!link && !needs->ahead)
 			return refuse(BULKHEAD_REFUSED_NO_SUCH_LINK, n, 0);
 		TRY(link_check_end(config, record, &slots));
-		if (!(spis[record->irq / BANK_SIZE] & irq_bit(record->irq)))
+		if (!(needs->spis[record->irq / BANK_SIZE] & irq_bit(record->irq)))
 			return refuse(BULKHEAD_REFUSED_EMULATED_IRQ, record->irq, 0);
+		if (needs->ahead)
+			continue;
 		peers[n] = &link->device->peers[record->id];
 		TRY(owner_check_peer(record, n));
 		for (size_t earlier = 0; earlier < n; earlier++)
@@ -52,6 +54,17 @@ struct verdict links_admit(const struct config *config, const u32 spis[BANK_COUN
 				return config_reject(config, record);
 	}
 	return accept();
+}
+
+struct memory link_memory_to_admit(const struct needs *needs,
+				   const struct bulkhead_link_record *end)
+{
+	const struct bulkhead_link *shape = &end->link;
+
+	if (!needs->ahead)
+		return link_memory(shape);
+	return uncolored(to_pa_range(shape->physical, PAGE_SIZE + shape->common_size +
+							      shape->peers * shape->output_size));
 }
 
 static struct peer *peer_for(const struct bulkhead_link_record *record)

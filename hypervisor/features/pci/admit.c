@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <cell/resources/link_table.h>
+#include <cell/resources/links.h>
 #include <features/pci/admit.h>
 #include <features/pci/bars.h>
 #include <owner/owner.h>
@@ -114,7 +114,8 @@ static struct verdict check_outside_windows(const struct host *host, struct ipa_
  * A port routes an address in one of the host's windows to a BAR, and never to the SMMU. So the
  * cell's memory must have no guest address there.
  */
-static struct verdict check_dma_addresses(const struct config *config, const struct host *host)
+static struct verdict check_dma_addresses(const struct config *config, const struct needs *needs,
+					  const struct host *host)
 {
 	const struct bulkhead_region_record *region;
 	const struct bulkhead_link_record *end;
@@ -123,13 +124,13 @@ static struct verdict check_dma_addresses(const struct config *config, const str
 		if (!(region->flags & BULKHEAD_REGION_DEVICE))
 			TRY(check_outside_windows(host, region_guest(region)));
 	for_each_record(end, config, BULKHEAD_RECORD_LINK)
-		TRY(check_outside_windows(host,
-					  to_ipa_range(end->guest, link_memory(&end->link).size)));
+		TRY(check_outside_windows(
+			host, to_ipa_range(end->guest, link_memory_to_admit(needs, end).size)));
 	return accept();
 }
 
 /* Refuses a bus master unless all its DMA reaches an SMMU, in a stream that the cell has. */
-static struct verdict check_dma(struct cpu *self, const struct config *config,
+static struct verdict check_dma(const struct config *config, const struct needs *needs,
 				const struct function *function)
 {
 	const struct function *parent = function_parent(function);
@@ -146,27 +147,27 @@ static struct verdict check_dma(struct cpu *self, const struct config *config,
 	 * Only a root port may stand above it. A PCI bridge puts its own requester ID on what it
 	 * forwards, and a switch can route an access to another of its ports, past the SMMU.
 	 */
-	if (parent &&
-	    (function_parent(parent) || pci_express_type(self, parent->at) != TYPE_ROOT_PORT))
+	if (parent && (function_parent(parent) ||
+		       pci_express_type(needs->self, parent->at) != TYPE_ROOT_PORT))
 		return refuse_pair(function, BULKHEAD_REFUSED_FUNCTION_ALIASED, parent);
 	TRY(check_stream_is_unique(function));
-	TRY(check_dma_addresses(config, host));
+	TRY(check_dma_addresses(config, needs, host));
 	for_each_record(stream, config, BULKHEAD_RECORD_STREAM)
 		if (stream->smmu == host->record->smmu && stream->id == stream_of(function))
 			return accept();
 	return refuse_function(function, BULKHEAD_REFUSED_FUNCTION_STREAM, stream_of(function));
 }
 
-static struct verdict admit_function(struct cpu *self, const struct config *config,
+static struct verdict admit_function(const struct config *config, const struct needs *needs,
 				     const struct bulkhead_pci_function_record *record,
 				     struct lent_function *lent)
 {
 	bool masters = !(record->flags & BULKHEAD_FUNCTION_NO_DMA);
 	irq_t wired;
 
-	TRY(find_endpoint(self, record, &lent->function));
+	TRY(find_endpoint(needs->self, record, &lent->function));
 	if (masters)
-		TRY(check_dma(self, config, lent->function));
+		TRY(check_dma(config, needs, lent->function));
 	wired = function_irq(lent->function);
 	if (record->irq && wired && record->irq != wired)
 		return refuse_function(lent->function, BULKHEAD_REFUSED_FUNCTION_IRQ, wired);
@@ -188,7 +189,7 @@ struct verdict passthrough_admit(const struct config *config, struct needs *need
 	for_each_record(record, config, BULKHEAD_RECORD_PCI_FUNCTION) {
 		TRY(check_record(config, needs, record));
 		TRY(owner_check_function(record));
-		TRY(admit_function(needs->self, config, record,
+		TRY(admit_function(config, needs, record,
 				   &passthrough->functions[passthrough->count++]));
 	}
 	needs->feature_tables += TABLES_FOR_FUNCTION * passthrough->count;

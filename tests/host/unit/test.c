@@ -10,7 +10,7 @@ static struct test {
 	char *name;
 	void (*body)(void);
 	unsigned int gic_version;
-} tests[512];
+} tests[1024];
 static size_t test_count;
 static u64 first_seed;
 

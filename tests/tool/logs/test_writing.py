@@ -16,7 +16,7 @@ from harness import built
 
 SECOND = 10**9
 MIB = 1 << 20
-RING, STAMPS, MARKS = 65535, 767, 52
+RING, STAMPS, MARKS = 65535, 511, 52
 STARTED, SHUT_DOWN, FAILED = 1, 2, 7
 FAULT = "CPU 0 wrote 4 bytes at 0x10, where it has no memory or device; pc 0x40200abc"
 LINE = re.compile(r"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z) ([|+<*]) (.*)")

@@ -284,6 +284,14 @@ TEST(a_new_link_gets_nothing_that_has_an_owner)
 	CHECK_CLASH(offer(), MEMORY_TAKEN, RAM_OF(1), SIZE, BULKHEAD_OWNER_LINK);
 }
 
+TEST(a_new_link_gets_no_spi_of_firmwares)
+{
+	machine.board.secure[ROOTS_IRQ(1) / BANK_SIZE] = irq_bit(ROOTS_IRQ(1));
+	begin();
+	want(1);
+	CHECK_CLASH(offer(), IRQ_TAKEN, ROOTS_IRQ(1), 0, BULKHEAD_OWNER_NONE);
+}
+
 TEST(a_root_without_room_for_its_bridge_or_tables_gains_no_link)
 {
 	for_each_fresh(lack, 2) {
