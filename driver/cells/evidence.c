@@ -46,7 +46,8 @@ static int list_failures(struct call *call, void *buffer)
 		const struct bulkhead_failure *failure = &list->failures.kept[slot];
 
 		if (failure->number)
-			describe_fault(list->texts[slot], call->cell, &failure->fault);
+			describe_fault(list->texts[slot], call->cell, &failure->fault,
+				       failure->time);
 	}
 	return error;
 }

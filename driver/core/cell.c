@@ -3,6 +3,7 @@
 
 #include "core/refusal.h"
 
+#include <clocksource/arm_arch_timer.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -11,6 +12,8 @@ DECLARE_RWSEM(cell_list_lock);
 LIST_HEAD(cell_list);
 
 static u64 last_instance;
+/* By ID: the system counter when its cell joined the list, or U64_MAX once that has left. */
+static u64 id_taken_at[BULKHEAD_MAX_CELLS];
 
 bool hypervisor_enabled(void)
 {
@@ -99,6 +102,7 @@ void cell_set_latest(struct cell *root, struct cell *latest)
 void cell_list_add(struct cell *cell)
 {
 	cell->instance = ++last_instance;
+	WRITE_ONCE(id_taken_at[cell->id], arch_timer_read_counter());
 	down_write(&cell_list_lock);
 	list_add_tail(&cell->link, &cell_list);
 	up_write(&cell_list_lock);
@@ -109,6 +113,12 @@ void cell_list_remove(struct cell *cell)
 	down_write(&cell_list_lock);
 	list_del(&cell->link);
 	up_write(&cell_list_lock);
+	WRITE_ONCE(id_taken_at[cell->id], U64_MAX);
+}
+
+bool cell_id_held_since(u32 id, u64 counter)
+{
+	return READ_ONCE(id_taken_at[id]) <= counter;
 }
 
 int cell_find(struct call *call)

@@ -60,6 +60,7 @@ struct cell {
 	/* The root's only: what holds the latest update, if any. Changing it takes both locks. */
 	struct cell *update;
 
+	bool log_ended; /* its log has been kept or dropped; logs_lock guards this */
 	bool in_sysfs;
 	bool has_virtio_files;
 	struct bin_attribute descriptor_file;
@@ -126,6 +127,9 @@ void cell_set_latest(struct cell *root, struct cell *latest);
 void cell_list_add(struct cell *cell);
 /* No reader of the list sees the cell once this returns. */
 void cell_list_remove(struct cell *cell);
+
+/* Whether the cell that has that ID now had it already at that reading of the system counter. */
+bool cell_id_held_since(u32 id, u64 counter);
 
 /* Sets call->cell to the cell that the request names, or refuses. */
 int cell_find(struct call *call);

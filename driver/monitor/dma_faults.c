@@ -6,6 +6,7 @@
 #include "core/records.h"
 #include "monitor/fault_text.h"
 
+#include <clocksource/arm_arch_timer.h>
 #include <linux/of.h>
 #include <linux/pci.h>
 #include <linux/ratelimit.h>
@@ -23,6 +24,9 @@ struct dma_status {
 	struct bulkhead_dma_report report;
 	u64 logged_counts[BULKHEAD_DMA_REPORT_STREAMS];
 	u32 logged_failed_smmus;
+	/* Each stream's latest count, and the system counter when the driver first saw that. */
+	u64 seen_counts[BULKHEAD_DMA_REPORT_STREAMS];
+	u64 seen_at[BULKHEAD_DMA_REPORT_STREAMS];
 	struct ratelimit_state limit;
 };
 
@@ -54,14 +58,14 @@ static const char *access_verb(u32 access)
 }
 
 static void describe_problem(char text[PROBLEM_TEXT_SIZE], const struct cell *cell,
-			     const struct bulkhead_dma_fault *fault)
+			     const struct bulkhead_dma_fault *fault, u64 time)
 {
 	const char *verb = access_verb(fault->access);
 	char owner[OWNER_TEXT_SIZE];
 
 	switch (fault->kind) {
 	case BULKHEAD_DMA_UNMAPPED:
-		describe_owner(owner, cell, fault->owner);
+		describe_owner(owner, cell, fault->owner, time);
 		snprintf(text, PROBLEM_TEXT_SIZE, "%s 0x%llx, %s", verb, fault->address, owner);
 		break;
 	case BULKHEAD_DMA_PERMISSION:
@@ -78,13 +82,14 @@ static void describe_problem(char text[PROBLEM_TEXT_SIZE], const struct cell *ce
 	}
 }
 
-static void describe(char text[DMA_TEXT_SIZE], const struct cell *cell,
-		     const struct bulkhead_dma_fault *fault)
+static void describe(char text[DMA_TEXT_SIZE], const struct cell *cell, unsigned int index)
 {
+	const struct dma_status *status = cell->status.dma;
+	const struct bulkhead_dma_fault *fault = &status->report.faults[index];
 	char device[DEVICE_TEXT_SIZE], problem[PROBLEM_TEXT_SIZE];
 
 	name_device(device, cell, (struct stream){ .smmu = fault->smmu, .id = fault->stream });
-	describe_problem(problem, cell, fault);
+	describe_problem(problem, cell, fault, status->seen_at[index]);
 	snprintf(text, DMA_TEXT_SIZE, "%s (stream 0x%x) %s; %llu access%s denied%s", device,
 		 fault->stream, problem, fault->count, fault->count == 1 ? "" : "es",
 		 fault->flags & BULKHEAD_DMA_MUTED ? ", and no more are counted" : "");
@@ -93,6 +98,16 @@ static void describe(char text[DMA_TEXT_SIZE], const struct cell *cell,
 static unsigned int fault_count(const struct dma_status *status)
 {
 	return status ? min_t(u32, status->report.count, BULKHEAD_DMA_REPORT_STREAMS) : 0;
+}
+
+static void note_times(struct dma_status *status)
+{
+	for (unsigned int i = 0; i < fault_count(status); i++) {
+		if (status->seen_counts[i] == status->report.faults[i].count)
+			continue;
+		status->seen_counts[i] = status->report.faults[i].count;
+		status->seen_at[i] = arch_timer_read_counter();
+	}
 }
 
 static void log_changes(struct cell *cell, struct dma_status *status)
@@ -106,7 +121,7 @@ static void log_changes(struct cell *cell, struct dma_status *status)
 		if (fault->count == status->logged_counts[i] || !__ratelimit(&status->limit))
 			continue;
 		status->logged_counts[i] = fault->count;
-		describe(text, cell, fault);
+		describe(text, cell, i);
 		pr_notice("%s: DMA: %s\n", cell->descriptor->name, text);
 		sysfs_notify(&cell->kobj, NULL, "dma_faults");
 	}
@@ -151,6 +166,7 @@ static int refresh(struct cell *cell)
 		return error;
 	if (status->report.total != earlier_total)
 		atomic64_set(&recent_until, get_jiffies_64() + RECENT);
+	note_times(status);
 	log_changes(cell, status);
 	return 0;
 }
@@ -188,7 +204,7 @@ ssize_t dma_faults_emit_list(char *text, struct cell *cell)
 	mutex_lock(&cell->status.lock);
 	error = refresh(cell);
 	for (unsigned int i = 0; !error && i < fault_count(cell->status.dma); i++) {
-		describe(line, cell, &cell->status.dma->report.faults[i]);
+		describe(line, cell, i);
 		if (length + strlen(line) + 1 < PAGE_SIZE)
 			length += sysfs_emit_at(text, length, "%s\n", line);
 	}

@@ -32,7 +32,7 @@ static const struct ring mark_ring = { BULKHEAD_HC_CONSOLE_MARKS, sizeof(struct 
 struct reader {
 	const struct cell *cell;
 	bool refused;
-	u8 chunk[CHUNK_SIZE];
+	u8 *chunk; /* apart from the rest, since a colored root may have no two contiguous pages */
 	struct bulkhead_run_mark marks[BULKHEAD_KEPT_MARKS];
 };
 
@@ -111,7 +111,7 @@ static void translate(struct bulkhead_log_excerpt *excerpt, const struct reader 
 			.run = from->run,
 		};
 		if (from->kind == BULKHEAD_MARK_FAILED)
-			describe_fault(mark->fault, reader->cell, &from->fault);
+			describe_fault(mark->fault, reader->cell, &from->fault, from->time);
 	}
 }
 
@@ -131,10 +131,15 @@ static void read_rings(struct bulkhead_log_excerpt *excerpt, struct reader *read
 int excerpt_read(struct bulkhead_log_excerpt *excerpt, const struct cell *cell)
 {
 	const struct bulkhead_log_excerpt empty = { .id = excerpt->id, .first = excerpt->first };
-	struct reader *reader = kmalloc(sizeof(*reader), GFP_KERNEL);
+	struct reader *reader = kvmalloc(sizeof(*reader), GFP_KERNEL);
 
 	if (!reader)
 		return -ENOMEM;
+	reader->chunk = kmalloc(CHUNK_SIZE, GFP_KERNEL);
+	if (!reader->chunk) {
+		kvfree(reader);
+		return -ENOMEM;
+	}
 	reader->cell = cell;
 	reader->refused = false;
 
@@ -144,7 +149,8 @@ int excerpt_read(struct bulkhead_log_excerpt *excerpt, const struct cell *cell)
 		*excerpt = empty;
 	else if (excerpt->stamp_count || excerpt->mark_count)
 		translate(excerpt, reader);
-	kfree(reader);
+	kfree(reader->chunk);
+	kvfree(reader);
 	return 0;
 }
 

@@ -26,16 +26,21 @@ static const char *special_owner_clause(u32 owner)
 	}
 }
 
-void describe_owner(char text[OWNER_TEXT_SIZE], const struct cell *cell, u32 owner)
+void describe_owner(char text[OWNER_TEXT_SIZE], const struct cell *cell, u32 owner, u64 time)
 {
 	const char *clause = special_owner_clause(owner);
 	char name[BULKHEAD_NAME_SIZE];
 
+	if (owner >= BULKHEAD_MAX_CELLS || owner == cell->id) {
+		strscpy(text, clause ?: "where it has no memory or device", OWNER_TEXT_SIZE);
+		return;
+	}
+	/* The name comes first, so that the ID cannot pass to another cell after the test. */
 	query_cell_name(owner, name);
-	if (name[0] && owner != cell->id)
+	if (name[0] && cell_id_held_since(owner, time))
 		snprintf(text, OWNER_TEXT_SIZE, "which belongs to %s", name);
 	else
-		strscpy(text, clause ?: "where it has no memory or device", OWNER_TEXT_SIZE);
+		strscpy(text, "which belonged to another cell", OWNER_TEXT_SIZE);
 }
 
 static void describe_action(char *text, size_t size, const struct bulkhead_fault *fault)
@@ -147,13 +152,13 @@ static void describe_trap(char text[FAULT_TEXT_SIZE], const struct bulkhead_faul
 }
 
 void describe_fault(char text[FAULT_TEXT_SIZE], const struct cell *cell,
-		    const struct bulkhead_fault *fault)
+		    const struct bulkhead_fault *fault, u64 time)
 {
 	char owner[OWNER_TEXT_SIZE];
 
 	switch (fault->kind) {
 	case BULKHEAD_FAULT_UNMAPPED:
-		describe_owner(owner, cell, fault->owner);
+		describe_owner(owner, cell, fault->owner, time);
 		describe_access(text, fault, owner);
 		break;
 	case BULKHEAD_FAULT_PERMISSION:

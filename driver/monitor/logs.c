@@ -73,12 +73,11 @@ static struct ended_log *copy_log(const struct cell *cell)
 	return ended;
 }
 
-void logs_keep(const struct cell *cell)
+static void end_log(struct cell *cell)
 {
-	struct ended_log *ended;
+	struct ended_log *ended = copy_log(cell);
 
-	mutex_lock(&logs_lock);
-	ended = copy_log(cell);
+	cell->log_ended = true;
 	if (ended) {
 		list_add_tail(&ended->link, &ended_logs);
 		ended_count++;
@@ -89,10 +88,17 @@ void logs_keep(const struct cell *cell)
 		forget(list_first_entry(&ended_logs, struct ended_log, link));
 		dropped_count++;
 	}
+}
+
+void logs_keep(struct cell *cell)
+{
+	mutex_lock(&logs_lock);
+	if (!cell->log_ended)
+		end_log(cell);
 	mutex_unlock(&logs_lock);
 }
 
-/* A cell that is being destroyed is on both lists. */
+/* A cell stays on its list while it is scrubbed, when its log may already have been forgotten. */
 static size_t list_logs(struct bulkhead_log logs[MOST_LOGS])
 {
 	const struct ended_log *ended;
@@ -104,7 +110,7 @@ static size_t list_logs(struct bulkhead_log logs[MOST_LOGS])
 
 	down_read(&cell_list_lock);
 	for_each_cell(cell) {
-		if (!find_ended(log_of(cell).id))
+		if (!cell->log_ended)
 			logs[count++] = log_of(cell);
 	}
 	up_read(&cell_list_lock);
@@ -114,7 +120,7 @@ static size_t list_logs(struct bulkhead_log logs[MOST_LOGS])
 int logs_list(struct call *call)
 {
 	struct bulkhead_request *request = &call->request;
-	struct bulkhead_log *logs = kcalloc(MOST_LOGS, sizeof(*logs), GFP_KERNEL);
+	struct bulkhead_log *logs = kvcalloc(MOST_LOGS, sizeof(*logs), GFP_KERNEL);
 	int error = 0;
 
 	if (!logs)
@@ -127,7 +133,7 @@ int logs_list(struct call *call)
 
 	if (copy_to_user(u64_to_user_ptr(request->data), logs, request->size))
 		error = -EFAULT;
-	kfree(logs);
+	kvfree(logs);
 	return error;
 }
 
@@ -136,7 +142,7 @@ static int read_running(struct bulkhead_log_excerpt *excerpt, struct bulkhead_re
 	const struct cell *cell;
 
 	for_each_cell(cell) {
-		if (log_of(cell).id == excerpt->id)
+		if (!cell->log_ended && log_of(cell).id == excerpt->id)
 			return excerpt_read(excerpt, cell);
 	}
 	return refuse(refusal, BULKHEAD_REFUSED_NO_SUCH_CELL, 0, 0);

@@ -12,7 +12,7 @@ int logs_list(struct call *call);
 int logs_read(struct call *call);
 
 /* Ends the log of a cell that is about to leave the list, and keeps what EL2 has of it. */
-void logs_keep(const struct cell *cell);
+void logs_keep(struct cell *cell);
 void logs_exit(void);
 
 #endif

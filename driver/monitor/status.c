@@ -4,6 +4,8 @@
 #include "core/hypercall.h"
 #include "monitor/fault_text.h"
 
+#include <clocksource/arm_arch_timer.h>
+
 /* Of the failures between two refreshes, only so many get a uevent each. */
 #define MAX_FAILURE_EVENTS 32
 
@@ -84,7 +86,9 @@ static void update_cell(struct cell *cell, const struct bulkhead_cell_info *info
 		status->fault = info->fault;
 		status->starts_at_fault = info->starts;
 		status->failures_at_fault = info->failures;
-		describe_fault(status->fault_text, cell, &info->fault);
+		/* A start by the root clears the time, and leaves the fault. */
+		describe_fault(status->fault_text, cell, &info->fault,
+			       info->failed_at[0] ?: arch_timer_read_counter());
 		pr_notice("%s: %s\n", cell->descriptor->name, status->fault_text);
 	}
 

@@ -149,6 +149,7 @@ struct bulkhead_failure {
 	uint32_t size; /* of its evidence; 0 if the seal hides it, or the images left no room */
 	uint32_t saved; /* 1 once the root has said so */
 	uint64_t entry; /* of what was loaded */
+	uint64_t time; /* the system counter */
 	struct bulkhead_fault fault;
 };
 

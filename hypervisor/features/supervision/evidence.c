@@ -116,6 +116,7 @@ void evidence_keep(struct cpu *self, struct cell *cell)
 		.number = cell->failures,
 		.run = cell->starts,
 		.entry = cell->images.plan.entry,
+		.time = cell->failed_at[0],
 		.fault = cell->fault,
 	};
 	bool is_new = store->seen != failure.number;
