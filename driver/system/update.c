@@ -98,7 +98,7 @@ static int call_el2(u32 number, const struct bulkhead_header *system,
 	return error;
 }
 
-/* An interrupt that the bridge has already may be pending, and is a spare all the same. */
+/* Skips the interrupts of present links: a pending doorbell would look like a device's interrupt. */
 static int check_new_spares(const struct bulkhead_header *wanted, struct bulkhead_request *request)
 {
 	const struct bulkhead_link_record *link;

@@ -8,8 +8,8 @@
 #define REQUEST_LR_SYNC BIT(0) /* the state of an emulated interrupt has changed */
 #define REQUEST_CROSS_CALL BIT(1) /* a cross-CPU call waits */
 #define REQUEST_ATTENTION BIT(2) /* its cell has an order, or a feature has work for it */
-#define REQUEST_QUIESCENCE \
-	BIT(3) /* nothing: that it is cleared shows that earlier exits are over */
+/* Asks for no work. Once the vCPU has cleared it, any exit that it was handling before has ended. */
+#define REQUEST_QUIESCENCE BIT(3)
 
 /* Posts REQUEST bits to a vCPU, and kicks it. */
 void vcpu_request(struct vcpu *target, u32 requests);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The links that the system has, and how each one's memory is laid out. The table changes under
- * `management`. The entry of a link that has a peer cell never does, so it may be read without.
+ * `management`. A link's entry cannot change while a cell is its peer, so that cell's code may read
+ * the entry without the lock.
  */
 #pragma once
 
@@ -45,8 +46,9 @@ static inline bool link_has_root(const struct system_link *link)
 /* What a system descriptor says of one of its links. Nothing is checked. */
 struct system_link link_described(const struct config *system,
 				  const struct bulkhead_link_record *record);
-/* These return NULL unless a link has that shape; or, besides, that layout and that root's end. */
+/* Returns the link that has this name, address, size and number of peers, or NULL. */
 struct system_link *link_find(const struct bulkhead_link *shape);
+/* Likewise, but its colors, the size of its state table and the root's end must match too. */
 struct system_link *link_find_same(const struct system_link *described);
 
 /* How many of the hypervisor's pages a link may take, with the root's tables for it. */

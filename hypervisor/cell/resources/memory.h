@@ -8,7 +8,10 @@
 step_function take_memory;
 /* Releases the cell's claims, and maps for the root what nobody else still has. */
 step_function return_memory;
-/* Does the latter for the first of some pages that the root has lost. Returns how many bytes. */
+/*
+ * Maps a first part of `pages` for the root again, or skips it if somebody still has a claim on it.
+ * Returns the size of that part, so that the caller can go on with the rest.
+ */
 u64 root_return_piece(struct pa_range pages);
 
 /* These map the tables and the console in the donation into EL2's address space, and unmap them. */
