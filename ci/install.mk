@@ -80,6 +80,7 @@ install-service: on-arm64
 	$(call fill,packaging/bulkhead.service.in,$(UNITDIR)/bulkhead.service)
 	$(call fill,packaging/bulkhead-health.service.in,$(UNITDIR)/bulkhead-health.service)
 	$(call fill,packaging/bulkhead-recovery.service.in,$(UNITDIR)/bulkhead-recovery.service)
+	$(call fill,packaging/bulkhead-files.target.in,$(UNITDIR)/bulkhead-files.target)
 	$(call put,packaging/60-bulkhead.rules,$(UDEVDIR))
 	install -D -m 644 packaging/sysusers.conf $(call destination,$(SYSUSERSDIR)/bulkhead.conf)
 	install -d $(call destination,$(SYSCONFDIR)/bulkhead)

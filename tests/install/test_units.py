@@ -10,7 +10,7 @@ import pytest
 
 from harness import SOURCE
 
-UNITS = {file.stem: file.read_text() for file in (SOURCE / "packaging").glob("*.service.in")}
+UNITS = {file.stem: file.read_text() for file in (SOURCE / "packaging").glob("bulkhead[.-]*.in")}
 PASSES_ON_A_STOP = "Requires", "RequiresMountsFor", "Requisite", "BindsTo", "PartOf"
 
 
@@ -22,6 +22,12 @@ def test_service_stops_with_no_other_unit_and_has_no_time_limit():
     assert [key for key in PASSES_ON_A_STOP if values("bulkhead.service", key)] == []
     assert values("bulkhead.service", "DefaultDependencies") == ["no"]
     assert values("bulkhead.service", "TimeoutStartSec") == ["infinity"]
+
+
+def test_service_waits_for_the_mount_of_its_folder():
+    assert values("bulkhead-files.target", "RequiresMountsFor") == ["@SYSCONFDIR@/bulkhead"]
+    for key in "Wants", "After":
+        assert "bulkhead-files.target" in " ".join(values("bulkhead.service", key)).split()
 
 
 def test_reload_does_what_a_start_does():
