@@ -17,7 +17,7 @@
 #include <bulkhead/hypercall.h>
 #include <bulkhead/refusal.h>
 
-#define BULKHEAD_RELEASE "0.2.0"
+#define BULKHEAD_RELEASE "0.3.0"
 
 #define BULKHEAD_DEVICE_PATH "/dev/bulkhead"
 #define BULKHEAD_SYSFS_PATH "/sys/kernel/bulkhead"
