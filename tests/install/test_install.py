@@ -20,6 +20,7 @@ FILES = """
     bin/bulkhead lib/bulkhead/bulkhead.bin lib/bulkhead/inmates/hello.elf
     lib/bulkhead/sdk/libinmate.a include/bulkhead/endpoint.h
     lib/systemd/system/bulkhead-health.service lib/systemd/system/bulkhead-recovery.service
+    lib/systemd/system/bulkhead-files.target
     lib/systemd/system/bulkhead.service lib/udev/rules.d/60-bulkhead.rules
     share/man/man8/bulkhead.8 share/man/man1/bulkhead-config.1 share/doc/bulkhead/docs/install.md
     share/bash-completion/completions/bulkhead share/bash-completion/completions/bulkhead-config
