@@ -3,7 +3,7 @@
 
 #include <linux/of.h>
 
-#include <bulkhead/chips.h>
+#include <bulkhead/internal/chips.h>
 
 static struct bulkhead_compatible compatible_of(const struct device_node *node)
 {

@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <asm/sysreg.h>
 
-#include <bulkhead/masters.h>
+#include <bulkhead/internal/masters.h>
 
 /* The limit that arm64's boot protocol sets for a flattened tree. */
 #define MAX_TREE_SIZE SZ_2M
@@ -79,7 +79,7 @@ const char *node_passive_kind(const struct device_node *node)
 		const char *compatible;
 		const char *node_name; /* for a whole class, in place of a compatible */
 	} devices[] = {
-#include <bulkhead/passive_devices.h>
+#include <bulkhead/internal/passive_devices.h>
 	};
 
 	if (!bulkhead_is_passive(node, node->full_name, get_property))

@@ -10,7 +10,7 @@
 #include <linux/mm.h>
 #include <linux/of_address.h>
 
-#include <bulkhead/chips.h>
+#include <bulkhead/internal/chips.h>
 
 #define MAX_SPANS 64
 

@@ -237,7 +237,7 @@ struct verdict back_end_take(u64 count, u64 room)
 
 struct bulkhead_virtio_chain chain_taken(size_t n)
 {
-	struct bulkhead_virtio_chain chain;
+	struct bulkhead_virtio_chain chain = { 0 };
 
 	for (size_t i = 0; i < sizeof(chain); i++)
 		((u8 *)&chain)[i] = *area_at(n * sizeof(chain) + i);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Looking a machine up in the table of chips, <bulkhead/chip_table.h>. */
+/* Looking a machine up in the table of chips, <bulkhead/internal/chip_table.h>. */
 #pragma once
 
-#include <bulkhead/chips.h>
+#include <bulkhead/internal/chips.h>
 
 #include "machine/machine.h"
 

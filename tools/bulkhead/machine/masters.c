@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause
 #include "machine/masters.h"
 
-#include <bulkhead/masters.h>
+#include <bulkhead/internal/masters.h>
 
 #include "formats/descriptor.h"
 
-/* What <bulkhead/masters.h> is given as a node. */
+/* What <bulkhead/internal/masters.h> is given as a node. */
 struct tree_node {
 	const void *tree;
 	int offset;

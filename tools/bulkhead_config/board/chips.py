@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""The table of chips. include/bulkhead/chip_table.h says what each fact means."""
+"""The table of chips. include/bulkhead/internal/chip_table.h says what each fact means."""
 
 import functools
 import re

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""Which nodes can master the bus, by the list and the rule of include/bulkhead/masters.h."""
+"""Which nodes can master the bus, by the list and the rule of include/bulkhead/internal/masters.h."""
 
 import functools
 import re
@@ -12,7 +12,7 @@ from .devicetree import Node
 
 @dataclass(frozen=True)
 class _PassiveList:
-    """include/bulkhead/passive_devices.h, parsed."""
+    """include/bulkhead/internal/passive_devices.h, parsed."""
 
     properties: list[str]  # that declare DMA
     masters: list[str]  # compatibles

@@ -3,7 +3,7 @@
 #ifndef BULKHEAD_CHIPS_H
 #define BULKHEAD_CHIPS_H
 
-#include <bulkhead/masters.h>
+#include <bulkhead/internal/masters.h>
 #include <bulkhead/types.h>
 
 enum bulkhead_fact_type {
