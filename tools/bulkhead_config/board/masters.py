@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause
-"""Which nodes can master the bus, by the list and the rule of include/bulkhead/internal/masters.h."""
+"""Which nodes can master the bus, by the rule of include/bulkhead/internal/masters.h."""
 
 import functools
 import re
