@@ -9,12 +9,12 @@
 
 #include <bulkhead/ioctl.h>
 
-#include "backends/image.h"
+#include "backends/files/image.h"
 #include "backends/keeper.h"
-#include "backends/kernel_device.h"
+#include "backends/files/kernel_device.h"
 #include "backends/list.h"
 #include "backends/served_images.h"
-#include "backends/tap.h"
+#include "backends/files/tap.h"
 #include "driver/sysfs.h"
 
 /* For the last sync. After that the daemon is killed, and Linux writes the rest back by itself. */

@@ -6,11 +6,11 @@
 
 #include <bulkhead/ioctl.h>
 
-#include "backends/image.h"
-#include "backends/kernel_device.h"
+#include "backends/files/image.h"
+#include "backends/files/kernel_device.h"
 #include "backends/list.h"
-#include "backends/listener.h"
-#include "backends/tap.h"
+#include "backends/files/listener.h"
+#include "backends/files/tap.h"
 #include "output/terminal.h"
 
 struct check {

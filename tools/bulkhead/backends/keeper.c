@@ -11,9 +11,9 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "backends/kernel_device.h"
+#include "backends/files/kernel_device.h"
 #include "backends/list.h"
-#include "backends/listener.h"
+#include "backends/files/listener.h"
 #include "backends/worker.h"
 #include "base/signals.h"
 #include "driver/driver.h"

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "backends/image_users.h"
+#include "backends/files/image_users.h"
 #include "daemon/state.h"
 
 #define FOLDER RUN_FOLDER "/images"

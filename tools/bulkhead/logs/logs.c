@@ -120,7 +120,7 @@ static void collect_here(const char *urgent, bool is_last)
 		print_message("%s", round.problem.text);
 }
 
-void logs_before_destroy(const char *cell)
+void logs_save_cores(const char *cell)
 {
 	if (sysfs_number("cells/%s/failures", cell))
 		collect_here(cell, false);

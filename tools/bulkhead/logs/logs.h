@@ -14,8 +14,8 @@ service_function logs_serve;
 /* Starts the log's daemon, unless it runs already or is turned off. The hypervisor is enabled. */
 void logs_start(void);
 
-/* Saves the core of the cell's last failure if the daemon has not yet. Call it before a destroy. */
-void logs_before_destroy(const char *cell);
+/* Saves the cell's cores that the daemon has not yet. A load or a destroy would drop them. */
+void logs_save_cores(const char *cell);
 
 /* Fails, with the cause, if logs are wanted and are not being kept. Any user may ask. */
 bool logs_healthy(struct error *why);

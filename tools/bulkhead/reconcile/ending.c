@@ -15,7 +15,7 @@ bool ensure_stopped(const char *name, uint32_t flags, struct error *error)
 
 bool ensure_destroyed(const char *name, uint32_t flags, struct error *error)
 {
-	logs_before_destroy(name);
+	logs_save_cores(name);
 	return cell_control(BULKHEAD_IOCTL_CELL_DESTROY, name, flags, error) || !cell_exists(name);
 }
 

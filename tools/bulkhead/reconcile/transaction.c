@@ -3,6 +3,7 @@
 
 #include "base/signals.h"
 #include "driver/sysfs.h"
+#include "logs/logs.h"
 #include "output/terminal.h"
 #include "reconcile/ending.h"
 
@@ -88,12 +89,14 @@ static bool load(const struct transaction *transaction, const struct cell_change
 	if (!driver_name_cell(&request, change->name, error))
 		return false;
 	request.flags = MANAGED;
+	logs_save_cores(change->name);
 	return layout_send(&payload->layout, &payload->provenance, request, error);
 }
 
 static bool undo_load(const struct transaction *transaction, const struct cell_change *change,
 		      struct error *error)
 {
+	logs_save_cores(change->name);
 	return backup_restore(backup_of(transaction, change), change->old,
 			      mark_if_it_ran(change->old), error);
 }

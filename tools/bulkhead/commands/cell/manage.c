@@ -36,8 +36,7 @@ static bool load(struct payload *payload, const struct arguments *arguments, str
 	/* The driver refuses this, and says why. */
 	if (strcmp(name, "root") == 0)
 		return driver_request(BULKHEAD_IOCTL_CELL_LOAD, &request, name, error);
-	/* A load drops the evidence of failures, as a destroy does. */
-	logs_before_destroy(name);
+	logs_save_cores(name);
 	payload->cell = descriptor_of_cell(&payload->descriptor, name, error);
 	return payload->cell && payload_lay_out(payload, arguments->command_line, error) &&
 	       layout_send(&payload->layout, &payload->provenance, request, error);
@@ -101,6 +100,6 @@ enum status command_restart(struct arguments *arguments, struct error *error)
 
 enum status command_destroy(struct arguments *arguments, struct error *error)
 {
-	logs_before_destroy(arguments->subject);
+	logs_save_cores(arguments->subject);
 	return control(BULKHEAD_IOCTL_CELL_DESTROY, arguments, error);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "backends/kernel_device.h"
+#include "backends/files/kernel_device.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "backends/image_users.h"
+#include "backends/files/image_users.h"
 
 #include <errno.h>
 #include <fcntl.h>

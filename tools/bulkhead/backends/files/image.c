@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "backends/image.h"
+#include "backends/files/image.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,7 +13,7 @@
 
 #include <linux/fs.h>
 
-#include "backends/image_users.h"
+#include "backends/files/image_users.h"
 #include "base/file.h"
 #include "output/terminal.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "backends/tap.h"
+#include "backends/files/tap.h"
 
 #include <errno.h>
 #include <net/if.h>
@@ -10,7 +10,7 @@
 
 #include <linux/if_tun.h>
 
-#include "backends/kernel_device.h"
+#include "backends/files/kernel_device.h"
 #include "base/file.h"
 #include "base/parse.h"
 

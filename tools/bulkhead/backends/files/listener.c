@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause
-#include "backends/listener.h"
+#include "backends/files/listener.h"
 
 #include <errno.h>
 #include <fcntl.h>
