@@ -4,7 +4,7 @@
 TOOL_TESTS := $(BUILD)/tests/tool
 TOOL_PARSERS := $(filter $(addprefix tools/bulkhead/,base/% formats/% refusals/% load/boot_tree.c \
 	load/layout.c load/pieces.c),$(TOOL_SOURCES))
-TOOL_HEADERS := $(wildcard tools/bulkhead/*/*.h include/bulkhead/*.h include/bulkhead/*/*.h \
+TOOL_HEADERS := $(wildcard tools/bulkhead/*/*.h tools/bulkhead/*/*/*.h include/bulkhead/*.h include/bulkhead/*/*.h \
 	tools/bulkhead_config/*.def)
 TOOL_CHECKED := $(TOOL_LANGUAGE) $(TOOL_WARNINGS) -Werror -O1 -g
 TOOL_SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
