@@ -107,10 +107,6 @@ static enum verdict classify(int error, const struct bulkhead_request *request)
 		return IRQ_STILL_IN_USE;
 	case BULKHEAD_REFUSED_FUNCTION_ACTIVE:
 		return FUNCTION_STILL_ACTIVE;
-	case BULKHEAD_REFUSED_FUNCTION_ALIASED:
-	case BULKHEAD_REFUSED_BAR_SHARES_PAGE:
-		/* The other function of the pair may be one that a cell is about to give back. */
-		return is_ahead(request) ? ACCEPTED : FINAL;
 	default:
 		return FINAL;
 	}

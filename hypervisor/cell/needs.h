@@ -3,6 +3,7 @@
 #pragma once
 
 #include <lib/config.h>
+#include <owner/owner.h>
 #include <vcpu/cpu.h>
 #include <vdev/vdev.h>
 
@@ -30,6 +31,21 @@ struct needs {
 	u32 emulated[BANK_COUNT]; /* the SPIs of its emulated devices, so far */
 	struct ranges guest; /* the guest addresses in use, so far */
 };
+
+/*
+ * Looking ahead, this forgives a refusal that destroying cells or removing links would end. Apply
+ * it to a single check, since a refusal skips those that follow.
+ */
+static inline struct verdict unless_curable(const struct needs *needs, struct verdict verdict)
+{
+	bool curable = owner_is_among(verdict.owner, UINT64_MAX) ||
+		       verdict.owner == BULKHEAD_OWNER_LINK ||
+		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CELLS ||
+		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CLAIMS ||
+		       verdict.refusal == BULKHEAD_REFUSED_NO_MEMORY;
+
+	return needs->ahead && curable ? accept() : verdict;
+}
 
 /* Adds a range, or refuses it. `overlap` is the refusal for one that overlaps an earlier one. */
 struct verdict ranges_add(struct ranges *ranges, struct range added, u32 flags,

@@ -29,18 +29,6 @@ _Static_assert((CELL_PAGES + 2) * PAGE_SIZE <= 40 * 1024, "a cell fits the state
 /* A GICv3 addresses an SGI by a list of 16 bits, one for each value of Aff0. */
 #define SGI_TARGETS_PER_CLUSTER 16
 
-/* Looking ahead, this forgives a refusal that destroying cells or removing links would end. */
-static struct verdict unless_curable(const struct needs *needs, struct verdict verdict)
-{
-	bool curable = owner_is_among(verdict.owner, UINT64_MAX) ||
-		       verdict.owner == BULKHEAD_OWNER_LINK ||
-		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CELLS ||
-		       verdict.refusal == BULKHEAD_REFUSED_TOO_MANY_CLAIMS ||
-		       verdict.refusal == BULKHEAD_REFUSED_NO_MEMORY;
-
-	return needs->ahead && curable ? accept() : verdict;
-}
-
 /* Refuses a name that is in use, and picks the cell's ID. */
 static struct verdict check_identity(const struct config *config, struct needs *needs)
 {
@@ -321,7 +309,7 @@ static struct verdict check_devices(const struct config *config, struct needs *n
 	TRY(devices_admit(config, needs));
 	for_each_feature(feature)
 		if (feature->admit)
-			TRY(unless_curable(needs, feature->admit(config, needs)));
+			TRY(feature->admit(config, needs));
 	return accept();
 }
 

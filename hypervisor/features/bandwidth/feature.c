@@ -130,15 +130,15 @@ static struct verdict check(const struct config *config)
  */
 static struct verdict check_spi(irq_t irq, unsigned int index, const struct needs *needs)
 {
+	bool is_wanted_twice = needs->spis[irq / BANK_SIZE] & irq_bit(irq);
 	owner_t owner;
 
-	if (!(needs->spis[irq / BANK_SIZE] & irq_bit(irq)) &&
-	    (pmu_irq_is_free(irq) || regulators[index].irq == irq))
+	if (!is_wanted_twice && (pmu_irq_is_free(irq) || regulators[index].irq == irq))
 		return accept();
 	owner = owner_of_spi(irq);
-	if (owner == BULKHEAD_ROOT_ID || owner >= BULKHEAD_MAX_CELLS)
+	if (is_wanted_twice || owner == BULKHEAD_ROOT_ID || owner >= BULKHEAD_MAX_CELLS)
 		owner = BULKHEAD_OWNER_HYPERVISOR;
-	return refuse_taken(BULKHEAD_REFUSED_IRQ_TAKEN, irq, 0, owner);
+	return unless_curable(needs, refuse_taken(BULKHEAD_REFUSED_IRQ_TAKEN, irq, 0, owner));
 }
 
 static struct verdict admit(const struct config *config, struct needs *needs)

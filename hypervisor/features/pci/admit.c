@@ -188,7 +188,7 @@ struct verdict passthrough_admit(const struct config *config, struct needs *need
 	TRY(check_window(config, needs, passthrough));
 	for_each_record(record, config, BULKHEAD_RECORD_PCI_FUNCTION) {
 		TRY(check_record(config, needs, record));
-		TRY(owner_check_function(record));
+		TRY(unless_curable(needs, owner_check_function(record)));
 		TRY(admit_function(config, needs, record,
 				   &passthrough->functions[passthrough->count++]));
 	}

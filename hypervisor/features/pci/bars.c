@@ -195,6 +195,12 @@ struct verdict bars_admit(const struct config *config, struct needs *needs,
 
 	for_each_lent(lent, passthrough)
 	{
+		size_t n = lent - passthrough->functions;
+
+		/* Looking ahead, another cell may still be using it, so it is left untouched. */
+		if (owner_check_function(config_record(config, BULKHEAD_RECORD_PCI_FUNCTION, n))
+			    .refusal)
+			continue;
 		/* Sizing a BAR moves it, so the root must have turned the function off. */
 		if (ecam_read(self, lent->function->at, CONFIG_COMMAND, 2) &
 		    (COMMAND_IO | COMMAND_MEMORY | COMMAND_BUS_MASTER))
@@ -202,12 +208,12 @@ struct verdict bars_admit(const struct config *config, struct needs *needs,
 		TRY(measure_bars(self, lent));
 		TRY(measure_allocations(self, lent));
 		for_each_bar(bar, lent) {
-			TRY(check_unclaimed(config, bar->physical));
+			TRY(unless_curable(needs, check_unclaimed(config, bar->physical)));
 			needs->later_pages += ROOT_TABLES_FOR_RANGE;
 			claims++;
 		}
 	}
-	TRY(owner_check_room(claims));
+	TRY(unless_curable(needs, owner_check_room(claims)));
 	return place_bars(passthrough,
 			  config->count[BULKHEAD_RECORD_LINK] ? BULKHEAD_PCI_WINDOW_SIZE : 0);
 }

@@ -32,7 +32,7 @@ static const struct bulkhead_stream_record *find_stream(const struct config *con
 	return NULL;
 }
 
-static struct verdict check_stream(const struct config *config,
+static struct verdict check_stream(const struct config *config, const struct needs *needs,
 				   const struct bulkhead_stream_record *stream)
 {
 	const struct smmu *smmu = stream->smmu < smmu_count ? &smmus[stream->smmu] : NULL;
@@ -44,7 +44,7 @@ static struct verdict check_stream(const struct config *config,
 	/* The descriptor names it twice. */
 	if (find_stream(config, stream, 0) != stream)
 		return config_reject(config, stream);
-	return owner_check_stream(stream);
+	return unless_curable(needs, owner_check_stream(stream));
 }
 
 struct verdict streams_admit(const struct config *config, struct needs *needs)
@@ -54,7 +54,7 @@ struct verdict streams_admit(const struct config *config, struct needs *needs)
 	if (!config->count[BULKHEAD_RECORD_STREAM])
 		return accept();
 	for_each_record(stream, config, BULKHEAD_RECORD_STREAM)
-		TRY(check_stream(config, stream));
+		TRY(check_stream(config, needs, stream));
 
 	/* Its domain maps the same memory as its stage 2, in tables of its own. */
 	needs->feature_tables += needs->tables;

@@ -62,8 +62,6 @@ static bool may_be_cured(const struct plan *plan, const struct bulkhead_refusal 
 		return leaving || plan_changes_links(plan);
 	case BULKHEAD_REFUSED_LAST_CPU:
 	case BULKHEAD_REFUSED_CPU_LAST_SCHEDULED:
-	case BULKHEAD_REFUSED_FUNCTION_ALIASED:
-	case BULKHEAD_REFUSED_BAR_SHARES_PAGE:
 		return leaving;
 	default:
 		break;
