@@ -18,6 +18,7 @@ OLD, NEW = b"o" * SECTOR, b"n" * SECTOR
 DONE = bytes([OK])
 GONE = "its back end has closed the connection"
 F_CTRL_VQ, F_CONFIG_WCE = 1 << 17, 1 << 11
+F_GUEST_TSO = 3 << 7
 VSOCK_EVENTS = 2
 
 
@@ -228,6 +229,43 @@ def test_buffers_of_one_packet_are_completed_together(attach):
     back_end.use(back_end.pop(), b"b")
     assert first.wait().call == second.wait().call
     assert (second.written, second.writable) == (1, b"b" + UNTOUCHED * 111)
+
+
+def test_receive_buffers_too_small_for_the_longest_packet_are_reported(attach):
+    card, back_end = attach(f.NET_ID)
+    card.post(writable=1500)
+    back_end.pop()
+    card.start(without=F_GUEST_TSO)
+    back_end.await_start(2)
+    card.post(writable=128)
+    back_end.pop()
+    card.start()
+    card.post(writable=256)
+    assert "256 bytes are too small" in wait_until(lambda: card.problems)[0]
+    assert "vhost = false" in card.problem
+
+
+def test_packet_in_too_many_buffers_is_dropped_whole(attach):
+    card, back_end = attach(f.NET_ID)
+    with card.lock:
+        buffers = [card.post(writable=256) for _ in range(100)]
+    wait_until(lambda: buffers[-1].taken)
+    with card.lock:
+        buffers += [card.post(writable=256) for _ in range(31)]
+    back_end.use(back_end.pop(), packet(bytes(244), buffers=130))
+    for _ in range(129):
+        back_end.use(back_end.pop(), packet(bytes(244), buffers=1))
+    back_end.use(back_end.pop(), packet(b"next", buffers=1))
+    assert [buffer.wait().written for buffer in buffers] == [0] * 130 + [16]
+
+
+def test_vsock_packet_that_linux_would_not_complete_is_dropped(attach):
+    vsock, back_end = attach(f.VSOCK_ID)
+    longest = struct.pack("<24xI16x", 1 << 16) + bytes(1 << 16)
+    too_long = vsock.post(longest + b"x", queue=f.TRANSMIT)
+    vsock.post(longest, queue=f.TRANSMIT)
+    assert back_end.pop(f.TRANSMIT).readable == longest
+    assert too_long.wait().written == 0
 
 
 @pytest.mark.parametrize("victim", ["daemon", "back end"])

@@ -2,6 +2,7 @@
 /*
  * daemon SOCKET DEVICE...: the virtio daemon, until its standard input ends. Each DEVICE is
  * "KIND PORT FILE READ_ONLY DEVICE_ID BACK_END", with numbers but for the path of a back end.
+ * With "vhost-net" for that path, FILE stands for both the tap and /dev/vhost-net.
  *
  * Its ioctls go to SOCKET, where tests/virtio/hypervisor.py plays the driver. So does word of each
  * write and sync, which lets a test hold one up or fail it. With CLOCK set, time stands still or
@@ -20,6 +21,7 @@
 
 #include <bulkhead/virtio_backend.h>
 #include <linux/if_tun.h>
+#include <linux/vhost.h>
 
 #include "virtio/daemon.h"
 
@@ -68,18 +70,23 @@ static int ask(uint32_t request, int file, void *argument, size_t size)
 
 	if (driver < 0)
 		driver = connect_to(driver_path, SOCK_SEQPACKET);
-	memcpy(message.argument, argument, size);
-	if (request == BULKHEAD_VIRTIO_IOCTL_ATTACH) {
+	if (size)
+		memcpy(message.argument, argument, size);
+	if (request == BULKHEAD_VIRTIO_IOCTL_ATTACH || request == VHOST_SET_VRING_ERR) {
+		/* The one passes two files, and the other a ring's index and a file. */
+		const size_t skip = request == VHOST_SET_VRING_ERR ? sizeof(int) : 0;
+
 		header.msg_control = control;
 		header.msg_controllen = sizeof(control);
 		*CMSG_FIRSTHDR(&header) =
-			(struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
-		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), argument, size);
+			(struct cmsghdr){ CMSG_LEN(size - skip), SOL_SOCKET, SCM_RIGHTS };
+		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&header)), message.argument + skip, size - skip);
 	}
 	sendmsg(driver, &header, 0);
 	got = read(driver, &message, sizeof(message)) - (ssize_t)offsetof(struct message, argument);
 	assert(got >= 0);
-	memcpy(argument, message.argument, (size_t)got);
+	if (got)
+		memcpy(argument, message.argument, (size_t)got);
 	errno = message.number;
 	return errno ? -1 : 0;
 }
@@ -152,6 +159,8 @@ int main(int argc, char **argv)
 		       &read_only, &device->device_id, back_ends[index]);
 		device->kind = (enum served_kind)kind;
 		device->read_only = read_only;
+		if (!strcmp(back_ends[index], "vhost-net"))
+			device->vhost = device->file;
 	}
 	if (daemon_serve(&setup, &error))
 		return 0;

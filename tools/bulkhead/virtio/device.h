@@ -20,7 +20,8 @@ enum device_event {
 	EVENT_CHANGED = 1 << 1, /* call device_refresh */
 	EVENT_BACK_END = 1 << 2, /* the tap has packets, or a vhost back end has used buffers */
 	EVENT_HANGUP = 1 << 3, /* a vhost-user back end has gone */
-	EVENT_END = 1 << 4,
+	EVENT_RING_ERROR = 1 << 4, /* vhost-net has failed to serve a ring */
+	EVENT_END = 1 << 5,
 };
 
 /* One stretch in which the guest drives the device: from DRIVER_OK to a reset. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -16,6 +17,16 @@ bool tap_open(int tap, struct error *error)
 {
 	if (fcntl(tap, F_SETFL, O_NONBLOCK))
 		return fail(error, "cannot set its tap up: %s", strerror(errno));
+	return true;
+}
+
+bool tap_exists(int tap, struct error *error)
+{
+	const struct timespec no_wait = { 0 };
+	struct pollfd state = { .fd = tap };
+
+	if (ppoll(&state, 1, &no_wait, NULL) > 0 && state.revents & POLLERR)
+		return fail(error, "its tap has been deleted");
 	return true;
 }
 
@@ -49,6 +60,8 @@ bool tap_begin(int tap, const struct session *session, struct error *error)
 {
 	const int header_size = (int)net_header_size(session->features);
 
+	if (!tap_exists(tap, error))
+		return false;
 	if (ioctl(tap, TUNSETVNETHDRSZ, &header_size) ||
 	    ioctl(tap, TUNSETOFFLOAD, offloads_for(session->features)))
 		return fail(error, "cannot set its tap's offloads: %s", strerror(errno));

@@ -8,6 +8,7 @@ struct back_end {
 	struct device *device;
 	const struct device_type *type;
 	int file; /* -1 while it is not connected */
+	int errors; /* vhost-net: an event file, while it is connected */
 	uint64_t features;
 	uint64_t protocol_features; /* vhost-user: as negotiated */
 	uint8_t config[BULKHEAD_VIRTIO_CONFIG_SIZE];

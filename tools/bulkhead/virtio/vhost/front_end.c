@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "virtio/net/packet.h"
+#include "virtio/net/tap.h"
 #include "virtio/vhost/kernel.h"
 #include "virtio/vhost/relay.h"
 #include "virtio/vhost/user.h"
@@ -184,6 +185,8 @@ static void look_after_back_end(struct front_end *front, struct lane *lane, uint
 	} else if (events & EVENT_HANGUP) {
 		fail(&error, "its back end has closed the connection");
 		drop_back_end(front, lane, &error);
+	} else if (events & EVENT_RING_ERROR && !tap_exists(front->device->given->file, &error)) {
+		drop_back_end(front, lane, &error);
 	}
 
 	if (is_connected(front) || now_ms() < front->next_attempt)
@@ -205,7 +208,8 @@ static bool serve_guest(struct front_end *front, struct lane *lane, uint32_t eve
 	    !start_back_end(front, &error))
 		drop_back_end(front, lane, &error);
 
-	if (front->needs_reset)
+	/* A deleted tap never returns, so packets are dropped while vhost-net cannot have them. */
+	if (front->needs_reset || (front->device->given->kind == SERVED_NET && !front->relay))
 		return relay_refuse_all(lane, front->type, &front->terms);
 	return front->relay &&
 	       relay_forward(front->relay, lane, events & (EVENT_NOTIFIED | EVENT_CHANGED));

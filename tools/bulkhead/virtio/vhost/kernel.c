@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/vhost.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -76,8 +77,15 @@ static bool connect_net(struct back_end *back_end, struct error *error)
 {
 	const struct served_device *given = back_end->device->given;
 
+	if (!tap_exists(given->file, error) || !tap_open(given->file, error))
+		return false;
+	/* Watching the tap itself would wake this thread for each packet. */
+	back_end->errors = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (back_end->errors < 0)
+		return fail(error, "cannot make an event file: %s", strerror(errno));
 	back_end->file = given->vhost;
-	if (!tap_open(given->file, error) || !become_owner(back_end, error))
+	if (!device_watch(back_end->device, back_end->errors, EVENT_RING_ERROR, error) ||
+	    !become_owner(back_end, error))
 		return false;
 	/* The tap does these, and vhost-net passes its headers on unread. */
 	back_end->features |= NET_OFFLOADS;
@@ -88,8 +96,10 @@ static bool set_tap(struct back_end *back_end, int tap, struct error *error)
 {
 	for (unsigned int index = 0; index < NET_QUEUES; index++) {
 		const struct vhost_vring_file source = { index, tap };
+		const struct vhost_vring_file errors = { index, back_end->errors };
 
-		if (ioctl(back_end->file, VHOST_NET_SET_BACKEND, &source))
+		if (ioctl(back_end->file, VHOST_SET_VRING_ERR, &errors) ||
+		    ioctl(back_end->file, VHOST_NET_SET_BACKEND, &source))
 			return refused(back_end, "the tap", error);
 	}
 	return true;
@@ -107,8 +117,11 @@ static bool start_net(struct back_end *back_end, uint64_t features, const struct
 
 static void disconnect_net(struct back_end *back_end)
 {
-	if (back_end->file >= 0)
-		ioctl(back_end->file, VHOST_RESET_OWNER);
+	if (back_end->file < 0)
+		return;
+	ioctl(back_end->file, VHOST_RESET_OWNER);
+	device_unwatch(back_end->device, back_end->errors);
+	close(back_end->errors);
 	back_end->file = -1;
 }
 

@@ -13,6 +13,8 @@
 #define MOST_KEPT (4 * MIB)
 #define LARGEST_PAGE (64 * KIB)
 
+_Static_assert(MOST_MERGED <= RECEIVE_BUFFERS_WANTED, "so many buffers are kept on offer");
+
 static uint32_t all_queues(const struct device_type *type)
 {
 	return (uint32_t)BIT(type->rings) - 1;
@@ -113,6 +115,25 @@ bool relay_refuse_all(struct lane *lane, const struct device_type *type, const s
 	return taken.more;
 }
 
+static bool merges_buffers(const struct relay *relay)
+{
+	return relay->type->id == VIRTIO_ID_NET &&
+	       relay->terms->features & BIT(VIRTIO_NET_F_MRG_RXBUF);
+}
+
+/* A back end waits until a packet fits into the buffers on offer, and no more of them will come. */
+static void report_if_too_small(const struct relay *relay, uint32_t buffer_size)
+{
+	const uint64_t segmentation = BIT(VIRTIO_NET_F_GUEST_TSO4) | BIT(VIRTIO_NET_F_GUEST_TSO6);
+
+	if (merges_buffers(relay) && relay->terms->features & segmentation &&
+	    buffer_size * MOST_MERGED < NET_PACKET_SIZE)
+		device_report(
+			relay->device,
+			"the guest's receive buffers of %u bytes are too small for vhost; use a net device with vhost = false",
+			buffer_size);
+}
+
 /* Sets the slot's sizes, and returns whether the back end may have it. */
 static bool check(const struct relay *relay, struct slot *slot)
 {
@@ -123,6 +144,7 @@ static bool check(const struct relay *relay, struct slot *slot)
 	if (role == QUEUE_RECEIVE) {
 		slot->readable = 0;
 		slot->writable = (uint32_t)min_u64(chain->writable, MOST_RECEIVED);
+		report_if_too_small(relay, slot->writable);
 		return slot->writable && slot->writable >= type->header_size;
 	}
 	slot->readable = chain->readable;
@@ -311,11 +333,10 @@ static unsigned int buffers_of_packet(const struct relay *relay, struct bytes fi
 {
 	struct virtio_net_hdr_v1 header;
 
-	if (relay->type->id != VIRTIO_ID_NET || first.size < sizeof(header) ||
-	    !(relay->terms->features & BIT(VIRTIO_NET_F_MRG_RXBUF)))
+	if (!merges_buffers(relay) || first.size < sizeof(header))
 		return 1;
 	memcpy(&header, first.data, sizeof(header));
-	return header.num_buffers && header.num_buffers <= LANE_PIECES ? header.num_buffers : 1;
+	return header.num_buffers ? header.num_buffers : 1;
 }
 
 /* The guest must see all the buffers of a packet at once, so they get a call of their own. */
@@ -345,8 +366,14 @@ static void complete(struct relay *relay, struct lane *lane, struct slot *slot, 
 	if (!queue->merged_count)
 		queue->merged_total = buffers_of_packet(relay, answer);
 
-	copy_answer(lane, chain, answer, queue->merged_total == 1);
-	if (queue->merged_total > 1) {
+	if (queue->merged_total == 1) {
+		copy_answer(lane, chain, answer, true);
+	} else if (queue->merged_total > MOST_MERGED) {
+		/* The packet is dropped, and its buffers go back empty. */
+		lane_return(lane, chain, 0);
+		queue->merged_count = (queue->merged_count + 1) % queue->merged_total;
+	} else {
+		copy_answer(lane, chain, answer, false);
 		queue->merged[queue->merged_count++] =
 			(struct vring_used_elem){ chain->id, (uint32_t)answer.size };
 		if (queue->merged_count == queue->merged_total)

@@ -9,6 +9,9 @@
 #include "virtio/vhost/arena.h"
 #include "virtio/vhost/types.h"
 
+/* The buffers of one packet must be completed in one call. */
+#define MOST_MERGED LANE_PIECES
+
 enum slot_state {
 	SLOT_FREE,
 	SLOT_WAITING, /* for memory, or for an older write to the same bytes */
@@ -30,7 +33,7 @@ struct relayed_queue {
 	unsigned int first_waiting, waiting_count;
 	unsigned int offered;
 	/* The rest of a packet that is spread over several receive buffers. */
-	struct vring_used_elem merged[LANE_PIECES];
+	struct vring_used_elem merged[MOST_MERGED];
 	unsigned int merged_count, merged_total;
 };
 

@@ -8,6 +8,9 @@
 
 #include "virtio/net/packet.h"
 
+/* Linux refuses a packet with more, and never completes it. */
+#define VSOCK_MOST_PAYLOAD (64 * KIB)
+
 static void describe_block(struct bulkhead_virtio_setup *setup, const struct device *device)
 {
 	block_set_limits(setup, device->queue_size);
@@ -55,7 +58,8 @@ static bool accepts_vsock(struct request *request, const struct terms *terms)
 	struct virtio_vsock_hdr header;
 
 	memcpy(&header, request->head, sizeof(header));
-	return sizeof(header) + header.len <= request->chain.readable;
+	return sizeof(header) + header.len <= request->chain.readable &&
+	       request->chain.readable <= sizeof(header) + VSOCK_MOST_PAYLOAD;
 }
 
 static void describe_fs(struct bulkhead_virtio_setup *setup, const struct device *device)
