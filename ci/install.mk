@@ -92,7 +92,7 @@ install-inmates: on-arm64 $(INMATES_EXAMPLES) $(INMATES_BENCH) $(EXAMPLES)
 install-doc:
 	$(call put,packaging/man/*.1,$(DATADIR)/man/man1)
 	$(call put,packaging/man/*.8,$(DATADIR)/man/man8)
-	$(call put,README.md LICENSE,$(DATADIR)/doc/bulkhead)
+	$(call put,README.md CHANGELOG.md LICENSE,$(DATADIR)/doc/bulkhead)
 	$(call put,$$(find docs -maxdepth 1 -type f),$(DATADIR)/doc/bulkhead/docs)
 	$(call put,docs/performance/*.md,$(DATADIR)/doc/bulkhead/docs/performance)
 
