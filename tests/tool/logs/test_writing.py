@@ -322,7 +322,7 @@ def test_lines_go_to_the_file_while_the_journal_is_stuck_and_it_is_told_later(bo
         assert board.write(cell.excerpt()) == 0
     *taken, account = (entry["MESSAGE"][28:] for entry in received)
     assert account.startswith(f"* {700 - len(taken)} lines went to the file")
-    assert taken + board.lines() == [f"| {n}" for n in range(700)]
+    assert taken + board.lines() == [f"{'<' if n < 700 - STAMPS else '|'} {n}" for n in range(700)]
 
 
 @pytest.mark.parametrize("trouble", ["no folder", "link", "open to all", "linked file"])

@@ -160,7 +160,8 @@ static void judge_watchdog(struct overview *overview, const struct cell *cell, c
 {
 	if (cell->state != BULKHEAD_CELL_RUNNING)
 		return;
-	if (strcmp(state, "expired") == 0)
+	/* Any other cell has failed by that, since its state was read, and is judged by its failures. */
+	if (strcmp(state, "expired") == 0 && cell->id == BULKHEAD_ROOT_ID)
 		overview_add(overview, PROBLEM, "watchdog", cell->name,
 			     "its watchdog has expired, and has not been refreshed since");
 	else if (strcmp(state, "paused") == 0)
