@@ -90,8 +90,8 @@ def test_only_the_hypercalls_that_read_are_accepted(run):
     version, infos, console, seal, root_status, budget, dma_faults = 0, {1, 2, 3}, 4, 19, 22, 24, 25
     event, time, stamps, marks = 34, 38, 45, 46
     allowed = {version, *infos, console, seal, root_status, budget, dma_faults, event, time}
-    evidence_list, watchdog = 47, 50
-    allowed |= {stamps, marks, evidence_list, watchdog}
+    virtio_pending, evidence_list, watchdog = 42, 47, 50
+    allowed |= {stamps, marks, virtio_pending, evidence_list, watchdog}
     assert {version, *infos, console} <= accepted(run, "hypercall") <= allowed
 
 
