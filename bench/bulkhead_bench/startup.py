@@ -73,7 +73,8 @@ def measure(gic: int) -> list[Result]:
         _make_images(folder)
         _build_alone(folder, gic)
         files = [STOPWATCH, *(folder / name for name in ("small", "kernel", "ramdisk", "alone"))]
-        options = [f"--add={file}" for file in files]
+        # `up` goes on to hash the neighbour's images, and the started cell must not wait out that turn.
+        options = ["--short-turns", *(f"--add={file}" for file in files)]
         said = run_in_root("critical", NEIGHBOUR + CRITICAL, {"up": SCRIPT}, gic, options)["up"]
 
     entries = map(int, re.findall(r"bench entered at (\d+)", said))
