@@ -73,7 +73,7 @@ def measure(gic: int) -> list[Result]:
         _make_images(folder)
         _build_alone(folder, gic)
         files = [STOPWATCH, *(folder / name for name in ("small", "kernel", "ramdisk", "alone"))]
-        # `up` goes on to hash the neighbour's images, and the started cell must not wait out that turn.
+        # `up` goes on to hash the other images, and the started cell must not wait out that turn.
         options = ["--short-turns", *(f"--add={file}" for file in files)]
         said = run_in_root("critical", NEIGHBOUR + CRITICAL, {"up": SCRIPT}, gic, options)["up"]
 
