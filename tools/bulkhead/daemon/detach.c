@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -133,6 +134,8 @@ static int detach(char *const *words, int state, int store)
 	reset_signals();
 	keep_own_variables();
 	umask(DAEMON_UMASK);
+	/* Its buffers are sparsely used, and huge pages would make each cost 2 MiB. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	leave_systemd_unit();
 	if (!place_files(files) || setsid() < 0 || chdir("/"))
 		return errno;
