@@ -279,5 +279,5 @@ def test_long_flood_costs_a_bounded_amount_of_disk_and_memory():
     disk, state, hypervisor, daemon, kernel, _ = zip(*rows, strict=True)
     assert disk[-1] * KIB > MIB and max(disk) * KIB <= 2 * MIB + 16 * KIB
     assert len(set(state)) == len(set(hypervisor)) == 1
-    assert max(daemon) < 4096 and max(daemon) - daemon[0] < 128
+    assert max(daemon) < 1024 and max(daemon) - daemon[0] < 128
     assert max(kernel) - kernel[0] < 1024
