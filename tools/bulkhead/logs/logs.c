@@ -90,7 +90,7 @@ bool logs_healthy(struct error *why)
 
 bool logs_are_lasting(struct error *why)
 {
-	struct log_settings settings;
+	struct log_settings settings = { 0 };
 	const char *lasting = settings.folders[LASTING_FOLDER];
 	const char *spare = settings.folders[SPARE_FOLDER];
 

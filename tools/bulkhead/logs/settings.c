@@ -131,7 +131,7 @@ bool settings_read(struct log_settings *settings, const char *path, struct error
 	*settings = defaults;
 	/* Buildroot and Yocto keep /var/log in memory. */
 	if (!can_keep_logs("/var/log") && can_keep_logs("/var/lib"))
-		set_folder(settings, "/var/lib/bulkhead/log");
+		strncpy(settings->folders[LASTING_FOLDER], "/var/lib/bulkhead/log", LOG_PATH_SIZE);
 	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
 		const struct variable *variable = &variables[i];
 		char value[VALUE_SIZE];
