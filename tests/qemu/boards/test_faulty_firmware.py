@@ -77,7 +77,7 @@ def test_linux_gets_its_cpu_back_a_hundred_times(gic: int) -> None:
             for round in $(seq 100); do lend one; taskset -c 1 echo back; done
         """,
         "firmware loses it": "echo 0 >$CPUS/cpu1/online; fails sh -c 'echo 1 >'$CPUS/cpu1/online",
-        "disable": "wait_for grep -q 1 $SYS/lost_cpus; attempt disable",
+        "disable": "wait_for grep -qs 1 $SYS/lost_cpus; attempt disable",
     }
     run = boot_with(steps, Fault.LOSES_CPUS, gic, timeout=1800)
     assert run["lend"].output == "back\n" * 100

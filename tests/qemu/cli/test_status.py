@@ -86,7 +86,7 @@ STEPS = {
     "surplus": "sed -i /job/d set/manifest.txt; judge; cp manifest.txt set",
     "crash loop": """
         swap motor watchdog_calls.elf -c hang
-        wait_for grep -qvx '[01]' $SYS/cells/motor/failures; judge; mend motor
+        wait_for grep -qsvx '[01]' $SYS/cells/motor/failures; judge; mend motor
     """,
     "back end": "kill_all /daemons/virtio; judge; mend motor",
     "log": "kill_all /daemons/log; judge; bulkhead up set >&2; well",
@@ -94,12 +94,12 @@ STEPS = {
         bulkhead down --force; rm set/job.image; mkfifo set/job.image
         bulkhead up set --seal >&2 & up=$!
         wait_for state_is motor running; judge
-        kill -KILL $up; wait $up || true; wait_for grep -qx unfinished $SYS/goal_state
+        kill -KILL $up; wait $up || true; wait_for grep -qsx unfinished $SYS/goal_state
     """,
     "killed": "judge; rm set/job.image; cp job.image set; bulkhead up set >&2; well",
     "lost CPU": """
         echo 0 >$CPUS/cpu1/online; fails sh -c 'echo 1 >'$CPUS/cpu1/online
-        wait_for grep -q 1 $SYS/lost_cpus; judge
+        wait_for grep -qs 1 $SYS/lost_cpus; judge
     """,
 }
 # For each step, the kind and the cell of every problem, and the words of the first.

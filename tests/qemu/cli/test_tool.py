@@ -116,7 +116,7 @@ STEPS = {
     """,
     "follow a destroyed cell": """
         bulkhead cell console pair -f >followed &
-        wait_for grep -q where followed
+        wait_for grep -qs where followed
         bulkhead cell destroy pair
         wait $!
     """,

@@ -54,7 +54,7 @@ STEPS = {
         bulkhead up slow &
         wait_for cell_said motor listening 2>/dev/null
         ls $SYS/cells
-        wait_for grep -q 'wait_for_partner\\|pipe_\\|fifo' /proc/$!/wchan
+        wait_for grep -qs 'wait_for_partner\\|pipe_\\|fifo' /proc/$!/wchan
         kill $!
         wait $! || echo "status $?"
         [ "$before" = "$(snapshot)" ]
@@ -73,7 +73,7 @@ STEPS = {
         bulkhead up . >&2; cat $SYS/cells/motor/starts $SYS/cells/other/starts
     """,
     "locked out": """
-        wait_for grep -qx locked $SYS/cells/motor/mailbox
+        wait_for grep -qsx locked $SYS/cells/motor/mailbox
         bulkhead cell destroy --force spare
         attempt up .
     """,

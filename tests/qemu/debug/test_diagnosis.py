@@ -96,7 +96,7 @@ STEPS = {
     "no CPU": "attempt selftest",
     "restarts": """
         run_to_end watched watchdog_calls.elf -c hang
-        wait_for grep -qx 3 $SYS/cells/watched/failures; wait_for state_is watched failed
+        wait_for grep -qsx 3 $SYS/cells/watched/failures; wait_for state_is watched failed
         bulkhead cell console watched | grep -c 'about to hang'
         bulkhead cell list watched; bulkhead cell list watched --json
     """,

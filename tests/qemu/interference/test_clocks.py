@@ -121,7 +121,7 @@ STEPS = {
     """,
     "owned": "bulkhead cell create both.cell; mhz 2; trip mhz 2; mhz 2; destroy_all; idle",
     "hot from the start": """
-        heat 90000; wait_for grep -qx 400000 $POLICY/scaling_max_freq
+        heat 90000; wait_for grep -qsx 400000 $POLICY/scaling_max_freq
         bulkhead cell create two.cell; mhz 2
         heat 50000; wait_for at 2 1200; destroy_all; idle
     """,
@@ -132,10 +132,10 @@ STEPS = {
     """,
     "open file": """
         exec 3>$POLICY/scaling_max_freq; bulkhead cell create two.cell; echo 400000 >&3
-        wait_for grep -qx 1200000 $POLICY/scaling_max_freq; wait_for at 2 1200; destroy_all
-        wait_for grep -qx 400000 $POLICY/scaling_max_freq
+        wait_for grep -qsx 1200000 $POLICY/scaling_max_freq; wait_for at 2 1200; destroy_all
+        wait_for grep -qsx 400000 $POLICY/scaling_max_freq
         echo 1200000 >&3; bulkhead cell create two.cell; echo 400000 >&3
-        wait_for grep -qx 1200000 $POLICY/scaling_max_freq; echo 1200000 >&3; destroy_all
+        wait_for grep -qsx 1200000 $POLICY/scaling_max_freq; echo 1200000 >&3; destroy_all
         bulkhead cell create two.cell; [ $(mhz 2) = 1200 ]; destroy_all; idle
     """,
     "retried": """

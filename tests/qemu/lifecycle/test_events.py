@@ -56,7 +56,7 @@ STEPS = {
         bulkhead console -f >/tmp/log & log=$!
         sleep 0.2
         bulkhead cell destroy late; bulkhead cell run late.cell stray.elf
-        wait_for grep -q 'late failed' /tmp/log
+        wait_for grep -qs 'late failed' /tmp/log
         destroy_all; wait $follower
         bulkhead disable; wait $log
         fails grep bulkhead-events /proc/interrupts

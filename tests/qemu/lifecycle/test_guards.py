@@ -51,7 +51,7 @@ STEPS = {
     "rollback": f"{FAIL_OFFLINE} attempt cell create pair.cell",
     "provisional": """
         ./requests provisional pair.cell >created &
-        wait_for grep -q done created
+        wait_for grep -qs done created
         attempt cell load pair hello.elf
         kill -9 $!
         wait $! 2>/dev/null || true

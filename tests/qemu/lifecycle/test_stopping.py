@@ -36,7 +36,7 @@ shutdown_timeout = "300s"
 HELPERS = """
 start() {
     bulkhead cell run $1.cell motor.elf -c "${2-}"
-    wait_for grep -q . $SYS/cells/$1/mailbox
+    wait_for grep -qs . $SYS/cells/$1/mailbox
 }
 start_motor() { start motor "uart=/pl011@9040000 ${1-}"; }
 release() { echo | timeout 100 bulkhead cell console $1 -f >/dev/null; }

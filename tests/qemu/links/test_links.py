@@ -147,7 +147,7 @@ STEPS = {
     "control": """
         bulkhead cell destroy partner; bulkhead cell run partner.cell control.elf
         ./control-panel 1500 >/tmp/panel &
-        wait_for grep -q 'speed 1500 rpm' /tmp/panel
+        wait_for grep -qs 'speed 1500 rpm' /tmp/panel
         bulkhead cell restart partner
         settled_again() { sed -n '/is gone/,$p' /tmp/panel | grep -q 'speed 1500 rpm'; }
         wait_for settled_again
@@ -201,7 +201,7 @@ STEPS = {
         bulkhead cell destroy guest
         partner link=talk
         ./link-user outlive talk >/tmp/outlive &
-        wait_for grep -q connected /tmp/outlive
+        wait_for grep -qs connected /tmp/outlive
         bulkhead cell destroy partner
         bulkhead disable
         wait $!

@@ -30,7 +30,7 @@ begin_probe() {
     echo 0000:00:05.0 >/sys/bus/pci/drivers/stall/unbind
     echo 1 >$STALL/hold
     echo 0000:00:05.0 >/sys/bus/pci/drivers/stall/bind &
-    wait_for grep -q Y $STALL/probing
+    wait_for grep -qs Y $STALL/probing
 }
 end_probe() { echo 0 >$STALL/hold; }
 is_pausing() { grep -q msleep /proc/$1/wchan; }
@@ -43,14 +43,14 @@ begin_slow_up() {
     mkfifo slow/second.image
     bulkhead up slow &
     slow=$!
-    wait_for grep -q 'wait_for_partner\\|pipe_\\|fifo' /proc/$slow/wchan
+    wait_for grep -qs 'wait_for_partner\\|pipe_\\|fifo' /proc/$slow/wchan
 }
 # behind ARGUMENTS...: starts a command, and waits until that waits for its turn.
 behind() {
     : >/tmp/behind
     bulkhead "$@" 2>/tmp/behind &
     waiter=$!
-    wait_for grep -q 'waiting for another' /tmp/behind
+    wait_for grep -qs 'waiting for another' /tmp/behind
 }
 """
 STEPS = {

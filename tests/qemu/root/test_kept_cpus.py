@@ -12,7 +12,7 @@ SYSTEM = "".join(f'[cells.on{cpu}]\ncpus = [{cpu}]\nmemory = "2MiB"\n' for cpu i
 # Three tasks that each need 60% of a CPU fit on two CPUs, but not on one.
 DEADLINE = """
     for task in 1 2 3; do ./deadline-task 60 & tasks="$tasks $!"; done
-    for task in $tasks; do wait_for grep -q '^policy .* 6$' /proc/$task/sched; done
+    for task in $tasks; do wait_for grep -qs '^policy .* 6$' /proc/$task/sched; done
     attempt cell create on1.cell
     kill $tasks
 """

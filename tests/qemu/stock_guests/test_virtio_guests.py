@@ -51,7 +51,7 @@ share() {{
     mkdir -p /tmp/share; echo from the root >/tmp/share/from-root
     {virtio_guest.VIRTIOFSD} --socket-path=/tmp/share.sock -o source=/tmp/share \\
         -o sandbox=chroot >/tmp/virtiofsd.log 2>&1 &
-    wait_for grep -q share.sock /proc/net/unix
+    wait_for grep -qs share.sock /proc/net/unix
 }}
 # It takes QEMU's locks on the disk.
 qemu_with_disk() {{

@@ -53,7 +53,7 @@ STEPS = {
         modprobe virtio_mmio; modprobe virtio_blk; modprobe sbsa_gwdt
         chmod +x record; touch /tmp/events
         uevent ./record >/dev/null 2>&1 &
-        wait_for grep -q " 15 *$! " /proc/net/netlink
+        wait_for grep -qs " 15 *$! " /proc/net/netlink
         {ENABLE}
     """,
     # Nothing reads the cell's files meanwhile, so the driver finds all of this out by itself.

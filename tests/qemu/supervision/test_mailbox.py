@@ -62,7 +62,7 @@ STEPS = {
     "readers": """
         listen patient silent
         bulkhead cell destroy patient &
-        wait_for grep -q stop_ask /proc/$!/stack
+        wait_for grep -qs stop_ask /proc/$!/stack
         timeout 100 bulkhead cell list --json patient
         timeout 100 bulkhead cell stats >/dev/null
         timeout 100 bulkhead cell console patient >/dev/null

@@ -49,7 +49,7 @@ STEPS = {
     "emptied meanwhile": """
         up=$(./sabotage stop 2 bulkhead up live); cat $SYS/goal_state
         for file in live/*; do : >$file; done
-        kill -CONT $up; wait_for grep -q applied $SYS/goal_state; reached new
+        kill -CONT $up; wait_for grep -qs applied $SYS/goal_state; reached new
     """,
     "back": "bulkhead up old; reached old",
     "killed": """

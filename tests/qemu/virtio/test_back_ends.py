@@ -98,7 +98,7 @@ STEPS = {
     "boot": f"""
         {ENABLE}; find_disk; mkdir -p /var/run /tmp/share; truncate -s 8M /tmp/disk.img
         share; store
-        wait_for grep -q share.sock /proc/net/unix; wait_for grep -q disk.sock /proc/net/unix
+        wait_for grep -qs share.sock /proc/net/unix; wait_for grep -q disk.sock /proc/net/unix
         boot_from_disk rt
         for n in 1 2; do ip address add 10.0.$n.1/24 dev rt$n; done
         for listener in TCP-LISTEN:7 VSOCK-LISTEN:7; do
